@@ -80,6 +80,13 @@ func mayApprove(ctx context.Context, tx *store.Tx, c call.Caller, p store.Propos
 	if err != nil {
 		return err
 	}
+	return checkVote(c, p, weighed, reviewed, func() (policy.Verdict, error) { return judgeCase(ctx, tx, weighed) })
+}
+
+// checkVote calls judge only if the answer depends on how others have voted.
+func checkVote(
+	c call.Caller, p store.Proposal, weighed policy.Case, reviewed digest.Digest, judge func() (policy.Verdict, error),
+) error {
 	if err := checkApprover(c, p, weighed, reviewed); err != nil {
 		return err
 	}
@@ -87,7 +94,7 @@ func mayApprove(ctx context.Context, tx *store.Tx, c call.Caller, p store.Propos
 	if p.Proposal.ClosedAt != nil && slices.Contains(p.Proposal.Approvers, string(c.User)) {
 		return nil
 	}
-	verdict, err := judgeCase(ctx, tx, weighed)
+	verdict, err := judge()
 	if err != nil {
 		return err
 	}
@@ -200,14 +207,21 @@ func (a api) Reject(ctx context.Context, req *deployv1.RejectRequest) (*deployv1
 
 func (a api) Withdraw(ctx context.Context, req *deployv1.WithdrawRequest) (*deployv1.WithdrawResponse, error) {
 	proposal, err := a.decide(ctx, req, "withdraw", func(tx *store.Tx, c call.Caller, p store.Proposal) error {
-		if c.User != p.Proposal.Requester && !isOnCallFor(c, p) && !c.Grants.Allow(policy.Admin, call.ScopeOf(p.Project)) {
-			return fault.New(fault.PermissionDenied,
-				"only its requester, %s, or an admin can withdraw %s", p.Proposal.Requester, p.Proposal.ID).
-				WithHint("An approver can end it with: deployctl reject %s -m WHY", p.Proposal.ID)
+		if err := mayWithdraw(c, p); err != nil {
+			return err
 		}
 		return end(ctx, tx, c, p, fault.Withdrawn, req.GetMessage())
 	})
 	return &deployv1.WithdrawResponse{Proposal: proposal}, err
+}
+
+func mayWithdraw(c call.Caller, p store.Proposal) error {
+	if c.User == p.Proposal.Requester || isOnCallFor(c, p) || c.Grants.Allow(policy.Admin, call.ScopeOf(p.Project)) {
+		return nil
+	}
+	return fault.New(fault.PermissionDenied,
+		"only its requester, %s, or an admin can withdraw %s", p.Proposal.Requester, p.Proposal.ID).
+		WithHint("An approver can end it with: deployctl reject %s -m WHY", p.Proposal.ID)
 }
 
 func end(

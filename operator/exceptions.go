@@ -121,10 +121,7 @@ func (a api) ReviewException(
 		return nil, fault.New(fault.InvalidArgument, "a review must say what it found").WithHint("Add -m TEXT.")
 	}
 	proposal, err := a.decide(ctx, req, "review", func(tx *store.Tx, c call.Caller, p store.Proposal) error {
-		if err := mayReview(c, p); err != nil {
-			return err
-		}
-		if err := people.RefuseSamePerson(ctx, tx.Queries, c, p.Proposal.Requester, p.Proposal.CreatedAt); err != nil {
+		if err := checkReview(ctx, tx.Queries, c, p); err != nil {
 			return err
 		}
 		if err := call.CheckMessage(req.GetMessage()); err != nil {
@@ -138,6 +135,13 @@ func (a api) ReviewException(
 		return tx.NoteReviewed(ctx, p.Proposal.ID, cmp.Or(p.Proposal.ReviewedBy, string(c.User)))
 	})
 	return &deployv1.ReviewExceptionResponse{Proposal: proposal}, err
+}
+
+func checkReview(ctx context.Context, q db.Reader, c call.Caller, p store.Proposal) error {
+	if err := mayReview(c, p); err != nil {
+		return err
+	}
+	return people.RefuseSamePerson(ctx, q, c, p.Proposal.Requester, p.Proposal.CreatedAt)
 }
 
 // mayReview asks for an approver or an admin, other than whoever made the exception.

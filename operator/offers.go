@@ -66,7 +66,10 @@ func (a api) offers(
 ) (res *deployv1.GetSteeringResponse, s steering, err error) {
 	res = new(deployv1.GetSteeringResponse)
 	err = a.store.Snapshot(ctx, func(q db.Reader) error {
-		if s, err = readSteering(ctx, q, proposal); err != nil || len(s.tries) == 0 {
+		if s, err = readSteering(ctx, q, proposal); err != nil {
+			return err
+		}
+		if res.Decisions, err = s.decisions(ctx); err != nil || len(s.tries) == 0 {
 			return err
 		}
 		row, err := q.GetRollout(ctx, s.steered().ID, s.p.Proposal.ID)

@@ -24,7 +24,7 @@ func (a api) GetRunbooks(ctx context.Context, req *deployv1.GetRunbooksRequest) 
 	if err != nil {
 		return nil, err
 	}
-	res := &deployv1.GetRunbooksResponse{Services: operation.Services(installs), Restartable: operation.Restartable(installs)}
+	res := &deployv1.GetRunbooksResponse{Services: operation.Services(installs)}
 	if !req.GetWithPlans() {
 		for _, book := range operation.Runbooks(installs) {
 			res.Runbooks = append(res.Runbooks, describeRunbook(book))
@@ -40,8 +40,11 @@ func (a api) GetRunbooks(ctx context.Context, req *deployv1.GetRunbooksRequest) 
 		if err := view.Err(); err != nil {
 			return operation.Choice{}, err
 		}
-		nodes := slices.Compact(slices.Sorted(slices.Values(req.GetNodes())))
-		return operation.Request{Project: project.Name, Operation: o, Nodes: nodes}.Preview(installs)
+		asked := operation.Request{Project: project.Name, Operation: o}
+		if only := req.GetRunbook(); only == "" || only == o.Runbook {
+			asked.Nodes = slices.Compact(slices.Sorted(slices.Values(req.GetNodes())))
+		}
+		return asked.Preview(installs)
 	}
 	for _, book := range operation.Runbooks(installs) {
 		choice, refusal := preview(revision.Operation{Runbook: book.Name})

@@ -66,6 +66,9 @@ func (a api) trainOffers(
 			return err
 		}
 		s.settingsVersion, res = org.SettingsVersion, &deployv1.GetTrainSteeringResponse{Seen: wire.SeenTrain(s.t.Seen())}
+		if res.Decisions, err = s.decisions(ctx); err != nil {
+			return err
+		}
 		for _, move := range s.t.State.Moves() {
 			offer := &deployv1.TrainOffer{Move: wire.EnumOf[deployv1.TrainMove](move)}
 			switch refusal := s.check(ctx, move); {

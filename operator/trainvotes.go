@@ -115,8 +115,7 @@ func (a api) RejectTrain(ctx context.Context, req *deployv1.RejectTrainRequest) 
 		return nil, fault.New(fault.InvalidArgument, "to reject or close a train, you must say why").WithHint("Add -m WHY.")
 	}
 	shown, err := a.decideTrain(ctx, req, "reject", func(tx *store.Tx, c call.Caller, t store.Train) error {
-		err := requireOfAny(c, t, func(p store.Proposal) error { return c.Require(policy.Approver, call.ScopeOf(p.Project)) })
-		if err != nil {
+		if err := mayRejectTrain(c, t); err != nil {
 			return err
 		}
 		if err := checkTrainDigest(t, req.GetDigest()); err != nil && req.GetDigest() != "" {
@@ -138,15 +137,26 @@ func (a api) WithdrawTrain(ctx context.Context, req *deployv1.WithdrawTrainReque
 		return nil, err
 	}
 	shown, err := a.decideTrain(ctx, req, "withdraw", func(tx *store.Tx, c call.Caller, t store.Train) error {
-		requester := t.Proposals[0].Proposal.Requester
-		isAdmin := func(p store.Proposal) bool { return c.Grants.Allow(policy.Admin, call.ScopeOf(p.Project)) }
-		if c.User != requester && !slices.ContainsFunc(t.Proposals, isAdmin) {
-			return fault.New(fault.PermissionDenied, "only its requester, %s, or an admin can withdraw %s", requester, t.ID).
-				WithHint("An approver can end it with: deployctl reject %s -m WHY", t.ID)
+		if err := mayWithdrawTrain(c, t); err != nil {
+			return err
 		}
 		return endTrainAtGate(ctx, tx, c, t, fault.Withdrawn, req.GetMessage())
 	})
 	return &deployv1.WithdrawTrainResponse{Train: shown}, err
+}
+
+func mayRejectTrain(c call.Caller, t store.Train) error {
+	return requireOfAny(c, t, func(p store.Proposal) error { return c.Require(policy.Approver, call.ScopeOf(p.Project)) })
+}
+
+func mayWithdrawTrain(c call.Caller, t store.Train) error {
+	requester := t.Proposals[0].Proposal.Requester
+	isAdmin := func(p store.Proposal) bool { return c.Grants.Allow(policy.Admin, call.ScopeOf(p.Project)) }
+	if c.User == requester || slices.ContainsFunc(t.Proposals, isAdmin) {
+		return nil
+	}
+	return fault.New(fault.PermissionDenied, "only its requester, %s, or an admin can withdraw %s", requester, t.ID).
+		WithHint("An approver can end it with: deployctl reject %s -m WHY", t.ID)
 }
 
 func endTrainAtGate(

@@ -83,7 +83,9 @@ func TestAppLogsComeMaskedAndMergedThroughEitherReplica(t *testing.T) {
 		r.EncryptFor("shop", "shop/password.age", password)
 		r.Repo.Commit("Set the password", testkit.Files{"shop/deploy.yaml": `
 secrets: {password: {age: password.age}}
-tasks: [{command: {run: [test, -n, "${{ secrets.password }}"]}}]`})
+tasks:
+  - command: {run: [test, -n, "${{ secrets.password }}"]}
+  - {service: {name: web, state: running}, when: "false"}`})
 		return r.Deploy("shop")
 	}
 	logs().Exits(2, "shop runs on no node")

@@ -98,7 +98,9 @@ func TestTheConsoleStartsAnOperationOnceAndOnlyAsItWasShown(t *testing.T) {
 
 	// A node that was chosen, and not yet shown, is neither passed over nor taken unseen.
 	chosen := pager.Post(runbooks, formAround(t, listed, "run-backup", "node=node-2&input.table=orders&message=sale")).
-		Is(t, http.StatusConflict, "plan_changed", "Run backup on node-2 now", `<option value="orders" selected>`, `value="sale"`)
+		Is(t, http.StatusConflict, "plan_changed", "Run backup on node-2 now", `<option value="orders" selected>`, `value="sale"`,
+			"Ask for approval to run purge on node-1, node-2")
+	testkit.Equal(t, "cards on which the node is chosen", strings.Count(chosen.Body, "<option selected>node-2<"), 1)
 	form := formAround(t, chosen, "run-backup", "node=node-2&input.table=orders&input.days=7")
 	run := pager.Post(runbooks, form).Is(t, http.StatusOK, "runbook backup")
 	testkit.Equal(t, "where a second tap leads", pager.Post(runbooks, form).URL.Path, run.URL.Path)

@@ -153,7 +153,7 @@ func TestATrainIsReadOnOnePageApprovedOnceAndFollowed(t *testing.T) {
 	s.Ctl("author", "show", promoted.GetId()).OK("api-prod@1.4.2", "promoted from "+which)
 	s.Ctl("reviewer", "reject", promoted.GetId(), "-m", "not today").OK("Rejected " + promoted.GetId())
 	s.Wait(asOne(promoted)).Exits(3, "not today", "[rejected]", "No node was changed")
-	inOrder(t, s.Ctl("admin", "audit", "explain", promoted.GetId()).OK(), "Outcome rejected: rejected by reviewer")
+	inOrder(t, s.Ctl("admin", "audit", "explain", promoted.GetId()).OK(), "Outcome rejected by reviewer")
 
 	s.Ctl("author", "rollback", which, "--to", api.ID).Exits(2, "--to names one project's proposal")
 	back := proposedTrain(s.Rig, "rollback "+which)
@@ -168,7 +168,7 @@ func TestAFailedTrainSaysWhatToRunAndIsAccountedFor(t *testing.T) {
 	train := proposedTrain(s.Rig, "prepare db api web")
 	which, db := train.GetId(), rig.Member(train, "db")
 	failed := s.Approve("reviewer", asOne(train), "--wait").Exits(1)
-	inOrder(t, failed.Stdout+failed.Stderr, "stage 2, api: failed and rolled back", "stage 1, db: failed and rolled back",
+	inOrder(t, failed.Stdout+failed.Stderr, "stage 2, api: failed and rolled back", "stage 1, db: rolled back with its train",
 		"not started: web", "[rollout_failed]", "deployctl logs "+which, "deployctl retry "+which)
 	inOrder(t, s.Ctl("author", "logs", which).OK(), "db node-1 |", "db node-1 (rollback) |", "api node-1 |")
 

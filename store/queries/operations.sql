@@ -19,6 +19,13 @@ WHERE installs.project_id = $1 AND installs.phase IN ('applied', 'unfinished')
         AND runs.action = 'stop' AND runs.reported = 'succeeded' AND NOT runs.dry_run)
 ORDER BY nodes.name;
 
+-- name: NodesOutsidePool :many
+-- Those that still have a project which has moved out of their pool, in the order of their names' bytes.
+SELECT nodes.name FROM installs
+JOIN projects ON projects.id = installs.project_id
+JOIN nodes ON nodes.id = installs.node_id AND nodes.pool <> projects.pool
+WHERE installs.project_id = $1 ORDER BY nodes.name COLLATE "C";
+
 -- name: ProjectOccupants :many
 -- A project's rollouts that have not ended, operations first.
 SELECT rollouts.proposal_id, proposals.operation, rollouts.state,

@@ -71,7 +71,8 @@ WHERE taken_by = @train::text AND id IN (SELECT project_id FROM proposals WHERE 
 
 -- name: RetractSuccess :exec
 -- Makes a try unended again, and its proposal one that has not succeeded, so that the try can end as a failure.
-WITH reopened AS (UPDATE rollouts SET state = 'running', ended_at = NULL WHERE rollouts.id = $1 RETURNING proposal_id)
+WITH reopened AS (
+    UPDATE rollouts SET state = 'running', ended_at = NULL, failed_by_train = true WHERE rollouts.id = $1 RETURNING proposal_id)
 UPDATE proposals SET succeeded_at = NULL FROM reopened WHERE proposals.id = reopened.proposal_id;
 
 -- name: RolloutsOfProposal :many

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -68,25 +69,55 @@ func IsOpen(p *deployv1.Proposal) bool {
 
 // Stage is the proposal's state until it is dispatched, and its rollout's after that.
 func Stage(p *deployv1.Proposal) string {
-	switch back := p.GetRollout().GetRollback(); back.GetState() {
+	r := p.GetRollout()
+	switch back := r.GetRollback(); back.GetState() {
 	case deployv1.RolloutState_ROLLOUT_STATE_UNSPECIFIED:
 		// A stop that "succeeded" would be read as an app that is down.
-		if forgot(p, p.GetRollout()) && p.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED {
+		if forgot(p, r) && r.GetState() == deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED {
 			return "forgotten"
 		}
-		return cmp.Or(wire.Word(p.GetRollout().GetState()), wire.Word(p.GetState()))
+		return cmp.Or(RolloutState(r).Text, wire.Word(p.GetState()))
 	case deployv1.RolloutState_ROLLOUT_STATE_RUNNING:
 		return "rolling back"
 	case deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED:
+		if r.GetFailedByTrain() {
+			return "rolled back with its train"
+		}
 		return "failed and rolled back"
 	default:
-		return "failed, and its rollback " + wire.Word(back.GetState())
+		return RolloutState(r).Text + ", and its rollback " + wire.Word(back.GetState())
 	}
+}
+
+// RolloutState does not blame a member for the failure of its train.
+func RolloutState(r *deployv1.Rollout) Said {
+	if r.GetFailedByTrain() {
+		return State("ended by its train")
+	}
+	return State(wire.Word(r.GetState()))
 }
 
 // forgot reports whether a rollout of a stop ran no stop task on some node.
 func forgot(p *deployv1.Proposal, r *deployv1.Rollout) bool {
 	return p.GetKind() == deployv1.Kind_KIND_STOP && r.GetForgottenRuns() > 0
+}
+
+// ApprovalCount is as in "1 of 2". There can be more than the policy asks for, as when nodes want more signatures.
+func ApprovalCount(p *deployv1.Proposal) string {
+	have, need := len(p.GetApprovers()), int(p.GetApprovalsRequired())
+	if have > need {
+		return fmt.Sprintf("%d (the policy asks for %d)", have, need)
+	}
+	return fmt.Sprintf("%d of %d", have, need)
+}
+
+// SignatureCount is as in "1 of 2", or else a bare number: what the nodes asked for is known only at the gate.
+func SignatureCount(p *deployv1.Proposal, now time.Time) string {
+	have, need := len(FreshSigners(p, now)), int(p.GetSignaturesRequired())
+	if have > need {
+		return strconv.Itoa(have)
+	}
+	return fmt.Sprintf("%d of %d", have, need)
 }
 
 // Approvals says how many a proposal has, and whose are missing.
@@ -98,7 +129,7 @@ func Approvals(p *deployv1.Proposal, now time.Time) string {
 	if need == 0 && have == 0 {
 		return "none required"
 	}
-	count, open := fmt.Sprintf("%d of %d", have, need), 0
+	count, open := ApprovalCount(p), 0
 	var places []string
 	for _, group := range text.Keys(p.GetGroupsMissing()) {
 		open += int(p.GetGroupsMissing()[group])

@@ -33,6 +33,9 @@ var stateTones = map[string]Tone{
 	"unreachable": Bad, "errored": Bad, "lost": Bad, "canceled": Bad, "rejected": Bad, "stale": Bad,
 	"unhealthy": Bad, "damaged": Bad,
 	"failed, and its rollback canceled": Bad, "failed, and its rollback canceling": Bad, "failed, and its rollback paused": Bad,
+	"ended by its train, and its rollback failed": Bad, "ended by its train, and its rollback paused": Bad,
+	"ended by its train, and its rollback canceled": Bad, "ended by its train, and its rollback canceling": Bad,
+	"rolled back with its train": Bad, "ended by its train": Bad,
 
 	"exited": Faint, "queued": Faint, "withdrawn": Faint, "expired": Faint,
 }

@@ -667,6 +667,7 @@ type Rollout struct {
 	IsOperation    bool
 	Scheduled      bool
 	StartedBy      string
+	FailedByTrain  bool
 }
 
 type Run struct {

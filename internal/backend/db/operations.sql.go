@@ -27,6 +27,34 @@ func (q *Queries) HasPausedMember(ctx context.Context, trainID string) (bool, er
 	return exists, err
 }
 
+const nodesOutsidePool = `-- name: NodesOutsidePool :many
+SELECT nodes.name FROM installs
+JOIN projects ON projects.id = installs.project_id
+JOIN nodes ON nodes.id = installs.node_id AND nodes.pool <> projects.pool
+WHERE installs.project_id = $1 ORDER BY nodes.name COLLATE "C"
+`
+
+// Those that still have a project which has moved out of their pool, in the order of their names' bytes.
+func (q *Queries) NodesOutsidePool(ctx context.Context, projectID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, nodesOutsidePool, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const operableInstalls = `-- name: OperableInstalls :many
 SELECT nodes.id, nodes.name, nodes.labels, nodes.facts, nodes.cordoned, (nodes.pool <> projects.pool)::boolean AS other_pool,
        installs.phase, installs.health, installs.drained,

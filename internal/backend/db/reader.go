@@ -155,6 +155,7 @@ type Reader interface {
 	NodePlatforms(ctx context.Context, org string, names []string) ([]string, error)
 	NodeRecipient(ctx context.Context, argID id.Node) (string, error)
 	NodesOffAuthority(ctx context.Context, authority string) ([]string, error)
+	NodesOutsidePool(ctx context.Context, projectID int64) ([]string, error)
 	NodesThatMayRun(ctx context.Context, projectID int64) ([]id.Node, error)
 	NodesToAlert(ctx context.Context) ([]NodesToAlertRow, error)
 	NodesToRun(ctx context.Context, projectID int64) ([]id.Node, error)

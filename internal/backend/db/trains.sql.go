@@ -218,7 +218,8 @@ func (q *Queries) ReleaseBases(ctx context.Context, argTrain string) error {
 }
 
 const retractSuccess = `-- name: RetractSuccess :exec
-WITH reopened AS (UPDATE rollouts SET state = 'running', ended_at = NULL WHERE rollouts.id = $1 RETURNING proposal_id)
+WITH reopened AS (
+    UPDATE rollouts SET state = 'running', ended_at = NULL, failed_by_train = true WHERE rollouts.id = $1 RETURNING proposal_id)
 UPDATE proposals SET succeeded_at = NULL FROM reopened WHERE proposals.id = reopened.proposal_id
 `
 

@@ -42,17 +42,3 @@ func Services(installs []Install) (services []string) {
 	}
 	return slices.Compact(slices.Sorted(slices.Values(services)))
 }
-
-// Restartable reports whether any node has something that a restart would reach.
-func Restartable(installs []Install) bool {
-	seen := map[digest.Digest]bool{}
-	for _, i := range installs {
-		if i.OtherPool || seen[i.Deploy.Digest] {
-			continue
-		}
-		if seen[i.Deploy.Digest] = true; i.Deploy.Plan.CheckRestart("") == nil {
-			return true
-		}
-	}
-	return false
-}

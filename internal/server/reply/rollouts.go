@@ -32,6 +32,7 @@ func Rollout(r db.Rollout) *deployv1.Rollout {
 		Fence:         &deployv1.Fence{Term: r.Term, Generation: r.Generation},
 		Detail:        r.Detail,
 		StartedBy:     r.StartedBy,
+		FailedByTrain: r.FailedByTrain,
 		Cause:         wire.EnumOf[deployv1.Cause](r.Cause),
 		DryRun:        r.DryRun,
 		DryRuns:       r.DryRuns,

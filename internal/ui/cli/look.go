@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -89,7 +88,7 @@ func proposalTable(proposals []*deployv1.Proposal, now time.Time) table {
 	for _, p := range proposals {
 		why, _, _ := strings.Cut(p.GetMessage(), "\n")
 		t.add(normal.of(p.GetId()), normal.of(p.GetProject()), normal.of(present.Kind(p)), normal.of(present.Versioned(p)),
-			state(present.Stage(p)), normal.of(fmt.Sprintf("%d of %d", len(p.GetApprovers()), p.GetApprovalsRequired())),
+			state(present.Stage(p)), normal.of(present.ApprovalCount(p)),
 			normal.of(p.GetRequester()), normal.of(present.Distance(p.GetCreatedAt(), now)),
 			normal.of(text.Storable(why, 50)))
 	}

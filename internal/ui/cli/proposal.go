@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
+	"github.com/countersign-deploy/countersign/internal/base/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -132,7 +133,7 @@ func (p *printer) standing(prop *deployv1.Proposal) {
 	p.signatures(prop)
 	now := []span{state(present.Stage(prop))}
 	if detail := cmp.Or(present.Outcome(prop.GetRollout()), prop.GetDetail()); detail != "" {
-		now = append(now, normal.of(": "+detail))
+		now = append(now, normal.of(text.AfterState(present.Stage(prop), detail)))
 	}
 	if present.IsOpen(prop) {
 		now = append(now, faint.f(" (expires %s)", present.Distance(prop.GetExpiresAt(), p.now())))
@@ -159,7 +160,7 @@ func (p *printer) freshData(services []string) {
 func (p *printer) signatures(prop *deployv1.Proposal) {
 	label := "Signatures"
 	if prop.GetSignaturesRequired() > 0 {
-		p.field(label, normal.f("%d of %d", len(present.FreshSigners(prop, p.now())), prop.GetSignaturesRequired()))
+		p.field(label, normal.of(present.SignatureCount(prop, p.now())))
 		label = ""
 	}
 	for _, s := range prop.GetSignatures() {
@@ -193,7 +194,7 @@ func (p *printer) otherRollouts(rollouts []*deployv1.Rollout) {
 	var t table
 	for _, r := range rollouts {
 		t.add(faint.of(p.timestamp(r.GetStartedAt())), normal.of(present.Cause(r.GetCause())),
-			state(wire.Word(r.GetState())), normal.of(present.Outcome(r)))
+			said(present.RolloutState(r)), normal.of(present.Outcome(r)))
 	}
 	if t != nil {
 		p.heading("Other rollouts")

@@ -9,7 +9,6 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/api/present"
-	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -136,7 +135,7 @@ func historyTable(entries []*deployv1.HistoryEntry, now time.Time) table {
 		t.add(normal.of(timestamp(r.GetStartedAt(), now)), normal.of(p.GetProject()), normal.of(p.GetId()),
 			normal.of(present.History(e)), normal.of(present.Versioned(p)),
 			normal.of(cmp.Or(e.GetStartedBy(), "-")), said(present.Authority(p)),
-			state(wire.Word(r.GetState())), normal.of(text.Storable(r.GetDetail(), 80)))
+			said(present.RolloutState(r)), normal.of(text.Storable(r.GetDetail(), 80)))
 	}
 	return withTrains(t, "PROPOSAL", entries, func(e *deployv1.HistoryEntry) string { return e.GetProposal().GetTrainId() })
 }

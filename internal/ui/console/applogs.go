@@ -57,11 +57,13 @@ func (c *console) appLogs(v *visit) error {
 	}
 	var nodes []string
 	for _, i := range head.GetInstances() {
-		nodes = append(nodes, i.GetNode())
+		if i.GetAbilities().GetLogs() {
+			nodes = append(nodes, i.GetNode())
+		}
 	}
 	page := logsPage{
 		Head: head, IsOnCall: v.hasRole(policy.OnCallRole, project.GetOrg(), project.GetName()),
-		Node: nodePicker(v, nodes, "All nodes"), Service: servicePicker(v, installed.GetServices()),
+		Node: nodePicker(v.Param("node"), nodes, "All nodes"), Service: servicePicker(v, installed.GetServices()),
 	}
 	if len(nodes) > applog.MaxNodes {
 		page.Node.Empty = "Choose one of " + strconv.Itoa(len(nodes))

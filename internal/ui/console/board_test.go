@@ -232,10 +232,13 @@ func TestAPageOfAListIsWithinItWhateverIsAskedFor(t *testing.T) {
 }
 
 func TestAProjectOffersOnlyWhatCanWorkForTheVisitor(t *testing.T) {
-	runs := &deployv1.GetProjectResponse{
-		Project: deployedProject("shop", "1"), Instances: make([]*deployv1.Instance, 2),
-		HasEarlierDeploy: true, PromotableFrom: []string{"staging"},
+	shopWith := func(can *deployv1.Abilities) *deployv1.GetProjectResponse {
+		return &deployv1.GetProjectResponse{Project: deployedProject("shop", "1"), Instances: []*deployv1.Instance{{}, {Abilities: can}}}
 	}
+	runs := shopWith(&deployv1.Abilities{Stop: true, Restart: true, Logs: true})
+	runs.HasEarlierDeploy, runs.PromotableFrom = true, []string{"staging"}
+	undone := shopWith(nil)
+	undone.Project.Running = nil
 	first := &deployv1.GetProjectResponse{Project: runs.GetProject(), Instances: runs.GetInstances()}
 	archived := &deployv1.GetProjectResponse{Project: &deployv1.Project{ArchivedAt: timestamppb.Now()}}
 	for _, c := range []struct {
@@ -247,6 +250,8 @@ func TestAProjectOffersOnlyWhatCanWorkForTheVisitor(t *testing.T) {
 		{runs, policy.Requester, projectOffers{Prepare: true, Promote: true, RollBack: true, Stop: true, Runbooks: true}},
 		{first, policy.OnCallRole, projectOffers{Prepare: true, Stop: true, Logs: true, Runbooks: true, Restart: true}},
 		{&deployv1.GetProjectResponse{Project: new(deployv1.Project)}, policy.OnCallRole, projectOffers{Prepare: true}},
+		{shopWith(new(deployv1.Abilities)), policy.OnCallRole, projectOffers{Prepare: true, Forget: true, Runbooks: true}},
+		{undone, policy.OnCallRole, projectOffers{Prepare: true}},
 		{archived, policy.OnCallRole, projectOffers{}},
 	} {
 		testkit.Equal(t, "the offers to "+string(c.role), offersFor(c.res, policy.Grants{{Role: c.role}}), c.want)

@@ -22,6 +22,7 @@ func commonFunctions(zone *time.Location) template.FuncMap {
 	return template.FuncMap{
 		"word": word, "state": present.State, "stage": present.Stage, "actor": present.Actor, "kind": present.Kind,
 		"title": present.Title, "reach": present.Reach, "isOpen": present.IsOpen, "nodeGroup": present.NodeGroup,
+		"rolloutState": present.RolloutState, "approvalCount": present.ApprovalCount,
 
 		"count": text.Count[int], "short": text.ShortCommit, "versioned": text.Versioned, "pairs": text.Pairs,
 		"list": text.List[string], "join": strings.Join, "has": slices.Contains[[]string],

@@ -25,7 +25,8 @@ type nodeApp struct {
 func (c *console) node(v *visit) error {
 	c.follow(v, "", "node,rollout,drift,health,project")
 	v.Live.Pace = fleetPace
-	res, err := c.api.Fleet.GetNode(v.ctx, &deployv1.GetNodeRequest{Org: v.Org, Name: text.Storable(v.r.PathValue("name"), 200)})
+	name := text.Storable(v.r.PathValue("name"), 200)
+	res, err := c.api.Fleet.GetNode(v.ctx, &deployv1.GetNodeRequest{Org: v.Org, Name: name, WithAbilities: true})
 	if err != nil {
 		return err
 	}
@@ -40,7 +41,5 @@ func (c *console) node(v *visit) error {
 
 // hasLogs reports whether the node can be asked for the app's logs.
 func hasLogs(i *deployv1.Instance) bool {
-	phase := i.GetInstalled().GetPhase()
-	return i.GetSync() != deployv1.Sync_SYNC_UNREACHABLE &&
-		(phase == deployv1.Phase_PHASE_APPLIED || phase == deployv1.Phase_PHASE_UNFINISHED)
+	return i.GetSync() != deployv1.Sync_SYNC_UNREACHABLE && i.GetAbilities().GetLogs()
 }

@@ -46,7 +46,8 @@ func (c *console) loadOperations(v *visit) (page operationsPage, err error) {
 	project := page.Head.GetProject()
 	page.IsOnCall = v.hasRole(policy.OnCallRole, project.GetOrg(), project.GetName())
 	page.Installed, err = c.api.Proposals.GetRunbooks(v.ctx, &deployv1.GetRunbooksRequest{
-		Org: v.Org, Project: project.GetName(), WithPlans: true, Nodes: namedNodes(v), Service: v.Param("service"),
+		Org: v.Org, Project: project.GetName(), WithPlans: true,
+		Nodes: namedNodes(v), Service: v.Param("service"), Runbook: v.Param("runbook"),
 	})
 	return page, err
 }

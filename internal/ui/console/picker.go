@@ -13,8 +13,8 @@ type picker struct {
 }
 
 // nodePicker has the name typed once there are too many to list.
-func nodePicker(v *visit, nodes []string, empty string) picker {
-	p := picker{ID: "node", Name: "node", Label: "Node", Value: v.Param("node"), Empty: empty}
+func nodePicker(chosen string, nodes []string, empty string) picker {
+	p := picker{ID: "node", Name: "node", Label: "Node", Value: chosen, Empty: empty}
 	p.Options = nodes[:min(len(nodes), pageSize)]
 	p.Typed = len(nodes) > pageSize || (p.Value != "" && !slices.Contains(nodes, p.Value))
 	return p

@@ -19,25 +19,21 @@ type projectHead struct {
 
 // projectOffers are the pages that can work for this project and this visitor.
 type projectOffers struct {
-	Prepare, Promote, RollBack, Stop bool
-	Logs, Runbooks, Restart          bool
+	Prepare, Promote, RollBack bool
+	// Forget stands in for Stop where the app has no stop task.
+	Stop, Forget            bool
+	Logs, Runbooks, Restart bool
 }
 
 // loadProjectHead reads the project of the path, which may be a former name.
 func (c *console) loadProjectHead(v *visit) (projectHead, error) {
 	name := text.Storable(v.r.PathValue("name"), 100)
-	res, err := c.api.Projects.GetProject(v.ctx, &deployv1.GetProjectRequest{Org: v.Org, Name: name})
+	res, err := c.api.Projects.GetProject(v.ctx, &deployv1.GetProjectRequest{Org: v.Org, Name: name, WithAbilities: true})
 	if err != nil {
 		return projectHead{}, err
 	}
 	_, tab, _ := strings.Cut(strings.TrimPrefix(v.r.URL.Path, "/projects/"), "/")
-	head := projectHead{res, tab, offersFor(res, v.grants)}
-	if !head.May.Restart {
-		return head, nil
-	}
-	installed, err := c.api.Proposals.GetRunbooks(v.ctx, &deployv1.GetRunbooksRequest{Org: v.Org, Project: res.GetProject().GetName()})
-	head.May.Restart = installed.GetRestartable()
-	return head, err
+	return projectHead{res, tab, offersFor(res, v.grants)}, nil
 }
 
 func offersFor(res *deployv1.GetProjectResponse, grants policy.Grants) projectOffers {
@@ -50,10 +46,16 @@ func offersFor(res *deployv1.GetProjectResponse, grants policy.Grants) projectOf
 	last, runs := p.GetLastDispatched(), len(p.GetRunning()) > 0
 	isStopped := last.GetKind() == deployv1.Kind_KIND_STOP &&
 		last.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED
+	onAnyNode := func(can func(*deployv1.Abilities) bool) bool {
+		return slices.ContainsFunc(res.GetInstances(), func(i *deployv1.Instance) bool { return can(i.GetAbilities()) })
+	}
+	mayEnd := mayRequest && last != nil && !isStopped && onAnyNode(func(a *deployv1.Abilities) bool { return a != nil })
+	canStop := onAnyNode((*deployv1.Abilities).GetStop)
 	return projectOffers{
-		Prepare: mayRequest, Promote: mayRequest && canPromote(res),
-		RollBack: mayRequest && res.GetHasEarlierDeploy(), Stop: mayRequest && last != nil && !isStopped,
-		Logs: isOnCall && len(res.GetInstances()) > 0 && !isStopped, Runbooks: runs, Restart: isOnCall && runs,
+		Prepare: mayRequest, Promote: mayRequest && canPromote(res), RollBack: mayRequest && res.GetHasEarlierDeploy(),
+		Stop: mayEnd && canStop, Forget: mayEnd && !canStop,
+		Logs: isOnCall && onAnyNode((*deployv1.Abilities).GetLogs), Runbooks: runs,
+		Restart: isOnCall && onAnyNode((*deployv1.Abilities).GetRestart),
 	}
 }
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
+	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
-	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/ui/diffview"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -73,27 +73,40 @@ func (c *console) proposal(v *visit) error {
 	if page.Ending, err = c.loadEnding(v, p); err != nil {
 		return err
 	}
-	page.MayReview, page.AgainLink = mayReview(v, p), againLink(v, p)
+	decisions, err := c.loadDecisions(v, p)
+	if err != nil {
+		return err
+	}
+	page.MayReview, page.AgainLink = len(decisions.GetReview()) > 0, againLink(v, p)
 	// People vote on a member's train, and end that.
 	if p.GetTrainId() == "" {
-		page.offerVotes(v)
+		page.offerVotes(v, decisions)
 	} else if !present.IsOpen(p) {
-		page.Signing = offerSigning(v, p.GetId(), p)
+		page.Signing = offerSigning(v, p.GetId(), nil, p)
 	}
 	return v.render("proposal", p.GetProject()+" "+p.GetId(), page)
 }
 
-func (page *proposalPage) offerVotes(v *visit) {
-	p := page.Proposal
-	me, open := v.Me.GetUser(), present.IsOpen(p)
-	isApprover, isOwn := v.hasRole(policy.Approver, p.GetOrg(), p.GetProject()), me == p.GetRequester()
-	page.MayApprove, page.MayReject = slices.Contains(p.GetEligibleApprovers(), me), open && isApprover && !isOwn
-	page.MayWithdraw = open && (isOwn || v.hasRole(policy.Admin, p.GetOrg(), p.GetProject()))
-	page.Signing, page.Approval = offerSigning(v, p.GetId(), p), offerApproval(p, v.Now())
-	if !page.MayApprove && p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
-		page.WhyNot = whyNoVote(isOwn, slices.Contains(p.GetApprovers(), me), isApprover, "this project")
+// loadDecisions asks only while there is something to decide, since the answer for a failed rollout may wait for git.
+func (c *console) loadDecisions(v *visit, p *deployv1.Proposal) (*deployv1.Decisions, error) {
+	if !present.IsOpen(p) && (p.GetException() == 0 || p.GetReviewedBy() != "") {
+		return nil, nil
 	}
-	page.MayApprove = page.MayApprove && page.Signing == nil && !p.GetUnsignable()
+	res, err := c.api.Proposals.GetSteering(v.ctx, &deployv1.GetSteeringRequest{Id: p.GetId()})
+	return res.GetDecisions(), err
+}
+
+func (page *proposalPage) offerVotes(v *visit, d *deployv1.Decisions) {
+	p := page.Proposal
+	me, mayVote := v.Me.GetUser(), len(d.GetApprove()) > 0
+	isOwn := me == p.GetRequester()
+	// Its requester needs only one way to end it.
+	page.MayReject, page.MayWithdraw = d.GetReject() && !isOwn, d.GetWithdraw()
+	page.Signing, page.Approval = offerSigning(v, p.GetId(), d.GetApprove(), p), offerApproval(p, v.Now())
+	if !mayVote && p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
+		page.WhyNot = whyNoVote(isOwn, slices.Contains(p.GetApprovers(), me), d.GetApprovalRefusal(), "this project")
+	}
+	page.MayApprove = mayVote && page.Signing == nil && !p.GetUnsignable()
 }
 
 // HasForm reports whether the visitor can decide anything.
@@ -101,14 +114,16 @@ func (page proposalPage) HasForm() bool {
 	return page.MayApprove || page.MayReject || page.MayWithdraw || page.MayReview || page.Signing.HasButton()
 }
 
-func whyNoVote(isOwn, hasVoted, isApprover bool, projects string) string {
+func whyNoVote(isOwn, hasVoted bool, refusal *deployv1.Objection, projects string) string {
 	switch {
 	case isOwn:
 		return "You requested this, so someone else must approve it."
 	case hasVoted:
 		return "You have approved this."
-	case !isApprover:
+	case fault.Reason(refusal.GetReason()) == fault.PermissionDenied:
 		return "You do not have the approver role on " + projects + "."
+	case refusal != nil:
+		return "Your vote would be refused: " + refusal.GetMessage() + "."
 	}
 	return "Under the policy, your vote would not help this one."
 }

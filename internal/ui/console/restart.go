@@ -18,7 +18,7 @@ func (c *console) askToRestart(v *visit) error {
 	}
 	installed := shared.Installed
 	return v.render("restart", "Restart "+shared.Head.GetProject().GetName(), restartPage{
-		shared, nodePicker(v, installed.GetNodes(), "All nodes"), servicePicker(v, installed.GetServices()),
+		shared, nodePicker(v.Param("node"), installed.GetNodes(), "All nodes"), servicePicker(v, installed.GetServices()),
 		offerOf(installed.GetRestart()),
 	})
 }

@@ -12,8 +12,8 @@ import (
 // reviewFunctions word a change, and the votes on it.
 func reviewFunctions(zone *time.Location) template.FuncMap {
 	return template.FuncMap{
-		"trustCautions": present.TrustCautions,
-		"approvals":     asOfNow(zone, present.Approvals), "freshSigners": asOfNow(zone, present.FreshSigners),
+		"trustCautions": present.TrustCautions, "signatureCount": asOfNow(zone, present.SignatureCount),
+		"approvals": asOfNow(zone, present.Approvals), "freshSigners": asOfNow(zone, present.FreshSigners),
 		"exception": present.Exception, "refNote": present.RefNote, "again": present.Again, "inputs": present.Inputs,
 		"warnings": present.WarningsOf, "rankLabel": present.RankLabel, "freshData": present.FreshData,
 

@@ -62,7 +62,11 @@ func (c *console) runbooks(v *visit) error {
 
 func cardOf(v *visit, book *deployv1.InstalledRunbook, approved *deployv1.Review, project *deployv1.Project) runbookCard {
 	card := runbookCard{InstalledRunbook: book, Offer: offerOf(book.GetPlan())}
-	card.Node = nodePicker(v, book.GetNodes(), "The fittest node")
+	var chosen string
+	if chosenFor := v.Param("runbook"); chosenFor == "" || chosenFor == book.GetName() {
+		chosen = v.Param("node")
+	}
+	card.Node = nodePicker(chosen, book.GetNodes(), "The fittest node")
 	if card.Node.ID = "node-" + book.GetName(); book.GetAllNodes() {
 		card.Node.Empty = "All nodes"
 	}

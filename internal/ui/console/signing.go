@@ -20,12 +20,14 @@ type signingOffer struct {
 }
 
 // offerSigning returns nil if no signature of the visitor's would help. The ID is the proposal's, or the train's.
-func offerSigning(v *visit, id string, proposals ...*deployv1.Proposal) *signingOffer {
+// It takes the proposals that the visitor may vote on.
+func offerSigning(v *visit, id string, votable []string, proposals ...*deployv1.Proposal) *signingOffer {
 	me, now := v.Me.GetUser(), v.Now()
 	var awaited, votes, renews bool
 	for _, p := range proposals {
-		awaited = awaited || present.AwaitsSignatureOf(p, me, now)
-		votes = votes || slices.Contains(p.GetEligibleApprovers(), me)
+		mayVote, hasVoted := slices.Contains(votable, p.GetId()), slices.Contains(present.Unsigned(p, now), me)
+		awaited = awaited || ((mayVote || hasVoted) && present.AwaitsSignatureOf(p, me, now))
+		votes = votes || mayVote
 		renews = renews || mayRenew(v, p)
 	}
 	var offer signingOffer

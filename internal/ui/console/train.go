@@ -59,7 +59,8 @@ func (c *console) train(v *visit) error {
 		return err
 	}
 	v.Org = t.GetOrg()
-	page := trainPage{Train: t, Members: memberRows(t), Votes: votesOn(t), trainOffers: offersOn(v, t), Key: id.NewSecret()}
+	page := trainPage{Train: t, Members: memberRows(t), Votes: votesOn(t), Key: id.NewSecret()}
+	page.trainOffers = offersOn(v, t, steering.GetDecisions())
 	page.At, page.ExpiresAt = present.TrainTimes(t)
 	if page.Controls, err = c.loadTrainControls(v, t, steering); err != nil {
 		return err

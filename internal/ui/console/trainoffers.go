@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
-	"github.com/countersign-deploy/countersign/internal/model/policy"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -27,28 +26,24 @@ func (o trainOffers) HasForm() bool {
 	return o.MayApprove || o.MayReject || o.MayWithdraw || len(o.ToReview) > 0 || o.Signing.HasButton()
 }
 
-func offersOn(v *visit, t *deployv1.Train) (o trainOffers) {
+// offersOn words what the API says that the visitor may decide.
+func offersOn(v *visit, t *deployv1.Train, d *deployv1.Decisions) (o trainOffers) {
 	me, seen, isOpen := v.Me.GetUser(), present.SeenMembers(t), present.TrainIsOpen(t)
 	isOwn, isPending := me == t.GetRequester(), t.GetState() == deployv1.TrainState_TRAIN_STATE_PENDING
-	onAny := func(role policy.Role) bool {
-		return slices.ContainsFunc(seen, func(m *deployv1.Proposal) bool { return v.hasRole(role, m.GetOrg(), m.GetProject()) })
-	}
 	for _, m := range seen {
-		if isPending && slices.Contains(m.GetEligibleApprovers(), me) {
+		if isPending && slices.Contains(d.GetApprove(), m.GetId()) {
 			o.VotesFor = append(o.VotesFor, m.GetProject())
 		}
-		if mayReview(v, m) {
-			o.ToReview = append(o.ToReview, m.GetId())
-		}
 	}
-	o.MayApprove, o.Approval = len(o.VotesFor) > 0, offerTrainApproval(t, o.VotesFor, v.Now())
-	o.MayReject, o.MayWithdraw = isOpen && onAny(policy.Approver) && !isOwn, isOpen && (isOwn || onAny(policy.Admin))
+	o.MayApprove, o.Approval, o.ToReview = len(o.VotesFor) > 0, offerTrainApproval(t, o.VotesFor, v.Now()), d.GetReview()
+	// The train was read after its decisions, and may have left the gate since. Its requester needs only one way to end it.
+	o.MayReject, o.MayWithdraw = isOpen && d.GetReject() && !isOwn, isOpen && d.GetWithdraw()
 	if isPending && !o.MayApprove {
 		hasVoted := slices.ContainsFunc(seen, func(m *deployv1.Proposal) bool { return slices.Contains(m.GetApprovers(), me) })
-		o.WhyNot = whyNoVote(isOwn, hasVoted, onAny(policy.Approver), "any of its projects")
+		o.WhyNot = whyNoVote(isOwn, hasVoted, d.GetApprovalRefusal(), "any of its projects")
 	}
 	if isOpen || t.GetState() == deployv1.TrainState_TRAIN_STATE_SUCCEEDED {
-		o.Signing = offerSigning(v, t.GetId(), seen...)
+		o.Signing = offerSigning(v, t.GetId(), d.GetApprove(), seen...)
 	}
 	o.MayApprove = o.MayApprove && o.Signing == nil
 	if slices.ContainsFunc(seen, (*deployv1.Proposal).GetUnsignable) {

@@ -75,7 +75,13 @@ func (s *Service) GetNode(ctx context.Context, req *deployv1.GetNodeRequest) (*d
 			return err
 		}
 		for _, p := range projects {
-			res.Instances = append(res.Instances, describeInstances(p, instances[p.ID])...)
+			described := describeInstances(p, instances[p.ID])
+			if req.GetWithAbilities() {
+				if err := s.addAbilities(ctx, q, p, described); err != nil {
+					return err
+				}
+			}
+			res.Instances = append(res.Instances, described...)
 		}
 		return nil
 	})

@@ -31,6 +31,11 @@ func (s *Service) GetProject(
 		}
 		res.Project, res.Instances = o.described[project.ID], describeInstances(project, instances[project.ID])
 		summarise(instances[project.ID], res.GetProject())
+		if req.GetWithAbilities() {
+			if err := s.addAbilities(ctx, q, project, res.GetInstances()); err != nil {
+				return err
+			}
+		}
 		if res.Imported, err = s.describeImport(ctx, q, project); err != nil {
 			return err
 		}

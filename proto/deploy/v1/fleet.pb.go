@@ -1005,9 +1005,11 @@ func (x *ListNodesResponse) GetNextPageToken() string {
 
 // GetNodeRequest names a node.
 type GetNodeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Org   string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Also say what each instance is able to do, which takes reading its revision.
+	WithAbilities bool `protobuf:"varint,3,opt,name=with_abilities,json=withAbilities,proto3" json:"with_abilities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1054,6 +1056,13 @@ func (x *GetNodeRequest) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *GetNodeRequest) GetWithAbilities() bool {
+	if x != nil {
+		return x.WithAbilities
+	}
+	return false
 }
 
 // GetNodeResponse has the instances by project.
@@ -1605,10 +1614,11 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\tonly_down\x18\x06 \x01(\bR\bonlyDown\"b\n" +
 	"\x11ListNodesResponse\x12%\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x0f.deploy.v1.NodeR\x05nodes\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"6\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"]\n" +
 	"\x0eGetNodeRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"i\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12%\n" +
+	"\x0ewith_abilities\x18\x03 \x01(\bR\rwithAbilities\"i\n" +
 	"\x0fGetNodeResponse\x12#\n" +
 	"\x04node\x18\x01 \x01(\v2\x0f.deploy.v1.NodeR\x04node\x121\n" +
 	"\tinstances\x18\x02 \x03(\v2\x13.deploy.v1.InstanceR\tinstances\"\xf3\x01\n" +

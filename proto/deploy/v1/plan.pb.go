@@ -774,68 +774,6 @@ func (x *Outlook) GetOnCallRefusal() *Objection {
 	return nil
 }
 
-// Objection is an error that a call would return.
-type Objection struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The reason and the hint are as in ErrorInfo.
-	Reason        string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
-	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
-	Hint          string `protobuf:"bytes,3,opt,name=hint,proto3" json:"hint,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Objection) Reset() {
-	*x = Objection{}
-	mi := &file_deploy_v1_plan_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Objection) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Objection) ProtoMessage() {}
-
-func (x *Objection) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_plan_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Objection.ProtoReflect.Descriptor instead.
-func (*Objection) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_plan_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *Objection) GetReason() string {
-	if x != nil {
-		return x.Reason
-	}
-	return ""
-}
-
-func (x *Objection) GetMessage() string {
-	if x != nil {
-		return x.Message
-	}
-	return ""
-}
-
-func (x *Objection) GetHint() string {
-	if x != nil {
-		return x.Hint
-	}
-	return ""
-}
-
 var File_deploy_v1_plan_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_plan_proto_rawDesc = "" +
@@ -901,11 +839,7 @@ const file_deploy_v1_plan_proto_rawDesc = "" +
 	"\n" +
 	"exceptions\x18\x06 \x03(\x0e2\x14.deploy.v1.ExceptionR\n" +
 	"exceptions\x12<\n" +
-	"\x0fon_call_refusal\x18\a \x01(\v2\x14.deploy.v1.ObjectionR\ronCallRefusal\"Q\n" +
-	"\tObjection\x12\x16\n" +
-	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\x12\x12\n" +
-	"\x04hint\x18\x03 \x01(\tR\x04hint*\x89\x01\n" +
+	"\x0fon_call_refusal\x18\a \x01(\v2\x14.deploy.v1.ObjectionR\ronCallRefusal*\x89\x01\n" +
 	"\bStanding\x12\x18\n" +
 	"\x14STANDING_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13STANDING_DEPLOYABLE\x10\x01\x12\x1c\n" +
@@ -930,7 +864,7 @@ func file_deploy_v1_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_deploy_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_deploy_v1_plan_proto_goTypes = []any{
 	(Standing)(0),                       // 0: deploy.v1.Standing
 	(*PlanRequest)(nil),                 // 1: deploy.v1.PlanRequest
@@ -942,29 +876,29 @@ var file_deploy_v1_plan_proto_goTypes = []any{
 	(*RollbackTarget)(nil),              // 7: deploy.v1.RollbackTarget
 	(*Plan)(nil),                        // 8: deploy.v1.Plan
 	(*Outlook)(nil),                     // 9: deploy.v1.Outlook
-	(*Objection)(nil),                   // 10: deploy.v1.Objection
-	(*ReconcileIntent)(nil),             // 11: deploy.v1.ReconcileIntent
-	(*Proposal)(nil),                    // 12: deploy.v1.Proposal
-	(*Review)(nil),                      // 13: deploy.v1.Review
-	(*Widening)(nil),                    // 14: deploy.v1.Widening
-	(*Artifact)(nil),                    // 15: deploy.v1.Artifact
+	(*ReconcileIntent)(nil),             // 10: deploy.v1.ReconcileIntent
+	(*Proposal)(nil),                    // 11: deploy.v1.Proposal
+	(*Review)(nil),                      // 12: deploy.v1.Review
+	(*Widening)(nil),                    // 13: deploy.v1.Widening
+	(*Artifact)(nil),                    // 14: deploy.v1.Artifact
+	(*Objection)(nil),                   // 15: deploy.v1.Objection
 	(Exception)(0),                      // 16: deploy.v1.Exception
 }
 var file_deploy_v1_plan_proto_depIdxs = []int32{
-	11, // 0: deploy.v1.PlanRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	10, // 0: deploy.v1.PlanRequest.intent:type_name -> deploy.v1.ReconcileIntent
 	8,  // 1: deploy.v1.PlanResponse.plan:type_name -> deploy.v1.Plan
 	8,  // 2: deploy.v1.PlanRollbackResponse.plan:type_name -> deploy.v1.Plan
 	7,  // 3: deploy.v1.ListRollbackTargetsResponse.targets:type_name -> deploy.v1.RollbackTarget
-	12, // 4: deploy.v1.RollbackTarget.proposal:type_name -> deploy.v1.Proposal
-	11, // 5: deploy.v1.Plan.intent:type_name -> deploy.v1.ReconcileIntent
+	11, // 4: deploy.v1.RollbackTarget.proposal:type_name -> deploy.v1.Proposal
+	10, // 5: deploy.v1.Plan.intent:type_name -> deploy.v1.ReconcileIntent
 	0,  // 6: deploy.v1.Plan.standing:type_name -> deploy.v1.Standing
-	13, // 7: deploy.v1.Plan.review:type_name -> deploy.v1.Review
-	14, // 8: deploy.v1.Plan.widening:type_name -> deploy.v1.Widening
-	15, // 9: deploy.v1.Plan.artifacts:type_name -> deploy.v1.Artifact
+	12, // 7: deploy.v1.Plan.review:type_name -> deploy.v1.Review
+	13, // 8: deploy.v1.Plan.widening:type_name -> deploy.v1.Widening
+	14, // 9: deploy.v1.Plan.artifacts:type_name -> deploy.v1.Artifact
 	9,  // 10: deploy.v1.Plan.outlook:type_name -> deploy.v1.Outlook
-	10, // 11: deploy.v1.Outlook.refusal:type_name -> deploy.v1.Objection
+	15, // 11: deploy.v1.Outlook.refusal:type_name -> deploy.v1.Objection
 	16, // 12: deploy.v1.Outlook.exceptions:type_name -> deploy.v1.Exception
-	10, // 13: deploy.v1.Outlook.on_call_refusal:type_name -> deploy.v1.Objection
+	15, // 13: deploy.v1.Outlook.on_call_refusal:type_name -> deploy.v1.Objection
 	1,  // 14: deploy.v1.PlanService.Plan:input_type -> deploy.v1.PlanRequest
 	3,  // 15: deploy.v1.PlanService.PlanRollback:input_type -> deploy.v1.PlanRollbackRequest
 	5,  // 16: deploy.v1.PlanService.ListRollbackTargets:input_type -> deploy.v1.ListRollbackTargetsRequest
@@ -993,7 +927,7 @@ func file_deploy_v1_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_plan_proto_rawDesc), len(file_deploy_v1_plan_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1715,7 +1715,9 @@ type Instance struct {
 	Since   *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=since,proto3" json:"since,omitempty"`
 	Project string                 `protobuf:"bytes,17,opt,name=project,proto3" json:"project,omitempty"`
 	// The version of the desired state, if it has one.
-	Version       string `protobuf:"bytes,18,opt,name=version,proto3" json:"version,omitempty"`
+	Version string `protobuf:"bytes,18,opt,name=version,proto3" json:"version,omitempty"`
+	// Set on request, if the node has the app or is asked to.
+	Abilities     *Abilities `protobuf:"bytes,19,opt,name=abilities,proto3" json:"abilities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1876,6 +1878,77 @@ func (x *Instance) GetVersion() string {
 	return ""
 }
 
+func (x *Instance) GetAbilities() *Abilities {
+	if x != nil {
+		return x.Abilities
+	}
+	return nil
+}
+
+// Abilities is what an app gives people to act on, on one node.
+type Abilities struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It has stop tasks. Without them it can only be forgotten.
+	Stop bool `protobuf:"varint,1,opt,name=stop,proto3" json:"stop,omitempty"`
+	// It keeps a Compose service or a unit running, and the node is in the project's pool.
+	Restart bool `protobuf:"varint,2,opt,name=restart,proto3" json:"restart,omitempty"`
+	// It may have a container or a unit whose log can be read.
+	Logs          bool `protobuf:"varint,3,opt,name=logs,proto3" json:"logs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Abilities) Reset() {
+	*x = Abilities{}
+	mi := &file_deploy_v1_project_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Abilities) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Abilities) ProtoMessage() {}
+
+func (x *Abilities) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Abilities.ProtoReflect.Descriptor instead.
+func (*Abilities) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Abilities) GetStop() bool {
+	if x != nil {
+		return x.Stop
+	}
+	return false
+}
+
+func (x *Abilities) GetRestart() bool {
+	if x != nil {
+		return x.Restart
+	}
+	return false
+}
+
+func (x *Abilities) GetLogs() bool {
+	if x != nil {
+		return x.Logs
+	}
+	return false
+}
+
 // SetProjectRequest names the settings to change. What is left out stays.
 type SetProjectRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -1919,7 +1992,7 @@ type SetProjectRequest struct {
 
 func (x *SetProjectRequest) Reset() {
 	*x = SetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[15]
+	mi := &file_deploy_v1_project_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1931,7 +2004,7 @@ func (x *SetProjectRequest) String() string {
 func (*SetProjectRequest) ProtoMessage() {}
 
 func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[15]
+	mi := &file_deploy_v1_project_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1944,7 +2017,7 @@ func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectRequest.ProtoReflect.Descriptor instead.
 func (*SetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SetProjectRequest) GetOrg() string {
@@ -2155,7 +2228,7 @@ type SetProjectResponse struct {
 
 func (x *SetProjectResponse) Reset() {
 	*x = SetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[16]
+	mi := &file_deploy_v1_project_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2167,7 +2240,7 @@ func (x *SetProjectResponse) String() string {
 func (*SetProjectResponse) ProtoMessage() {}
 
 func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[16]
+	mi := &file_deploy_v1_project_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2180,7 +2253,7 @@ func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectResponse.ProtoReflect.Descriptor instead.
 func (*SetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SetProjectResponse) GetProject() *Project {
@@ -2218,7 +2291,7 @@ type ArchiveProjectRequest struct {
 
 func (x *ArchiveProjectRequest) Reset() {
 	*x = ArchiveProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[17]
+	mi := &file_deploy_v1_project_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2230,7 +2303,7 @@ func (x *ArchiveProjectRequest) String() string {
 func (*ArchiveProjectRequest) ProtoMessage() {}
 
 func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[17]
+	mi := &file_deploy_v1_project_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2243,7 +2316,7 @@ func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectRequest.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ArchiveProjectRequest) GetOrg() string {
@@ -2284,7 +2357,7 @@ type ArchiveProjectResponse struct {
 
 func (x *ArchiveProjectResponse) Reset() {
 	*x = ArchiveProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[18]
+	mi := &file_deploy_v1_project_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2296,7 +2369,7 @@ func (x *ArchiveProjectResponse) String() string {
 func (*ArchiveProjectResponse) ProtoMessage() {}
 
 func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[18]
+	mi := &file_deploy_v1_project_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2309,7 +2382,7 @@ func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectResponse.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ArchiveProjectResponse) GetProject() *Project {
@@ -2321,16 +2394,18 @@ func (x *ArchiveProjectResponse) GetProject() *Project {
 
 // GetProjectRequest names a project.
 type GetProjectRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Org   string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Also say what each instance is able to do, which takes reading its revision.
+	WithAbilities bool `protobuf:"varint,3,opt,name=with_abilities,json=withAbilities,proto3" json:"with_abilities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetProjectRequest) Reset() {
 	*x = GetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[19]
+	mi := &file_deploy_v1_project_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2342,7 +2417,7 @@ func (x *GetProjectRequest) String() string {
 func (*GetProjectRequest) ProtoMessage() {}
 
 func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[19]
+	mi := &file_deploy_v1_project_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2355,7 +2430,7 @@ func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectRequest.ProtoReflect.Descriptor instead.
 func (*GetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetProjectRequest) GetOrg() string {
@@ -2370,6 +2445,13 @@ func (x *GetProjectRequest) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *GetProjectRequest) GetWithAbilities() bool {
+	if x != nil {
+		return x.WithAbilities
+	}
+	return false
 }
 
 // GetProjectResponse carries the project and its instances.
@@ -2389,7 +2471,7 @@ type GetProjectResponse struct {
 
 func (x *GetProjectResponse) Reset() {
 	*x = GetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[20]
+	mi := &file_deploy_v1_project_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2401,7 +2483,7 @@ func (x *GetProjectResponse) String() string {
 func (*GetProjectResponse) ProtoMessage() {}
 
 func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[20]
+	mi := &file_deploy_v1_project_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2414,7 +2496,7 @@ func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectResponse.ProtoReflect.Descriptor instead.
 func (*GetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetProjectResponse) GetProject() *Project {
@@ -2467,7 +2549,7 @@ type ListProjectsRequest struct {
 
 func (x *ListProjectsRequest) Reset() {
 	*x = ListProjectsRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[21]
+	mi := &file_deploy_v1_project_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2479,7 +2561,7 @@ func (x *ListProjectsRequest) String() string {
 func (*ListProjectsRequest) ProtoMessage() {}
 
 func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[21]
+	mi := &file_deploy_v1_project_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2492,7 +2574,7 @@ func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsRequest.ProtoReflect.Descriptor instead.
 func (*ListProjectsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListProjectsRequest) GetOrg() string {
@@ -2543,7 +2625,7 @@ type ListProjectsResponse struct {
 
 func (x *ListProjectsResponse) Reset() {
 	*x = ListProjectsResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[22]
+	mi := &file_deploy_v1_project_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2555,7 +2637,7 @@ func (x *ListProjectsResponse) String() string {
 func (*ListProjectsResponse) ProtoMessage() {}
 
 func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[22]
+	mi := &file_deploy_v1_project_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2568,7 +2650,7 @@ func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsResponse.ProtoReflect.Descriptor instead.
 func (*ListProjectsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListProjectsResponse) GetProjects() []*Project {
@@ -2603,7 +2685,7 @@ type UnknownApp struct {
 
 func (x *UnknownApp) Reset() {
 	*x = UnknownApp{}
-	mi := &file_deploy_v1_project_proto_msgTypes[23]
+	mi := &file_deploy_v1_project_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2615,7 +2697,7 @@ func (x *UnknownApp) String() string {
 func (*UnknownApp) ProtoMessage() {}
 
 func (x *UnknownApp) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[23]
+	mi := &file_deploy_v1_project_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2628,7 +2710,7 @@ func (x *UnknownApp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnknownApp.ProtoReflect.Descriptor instead.
 func (*UnknownApp) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *UnknownApp) GetName() string {
@@ -2659,7 +2741,7 @@ type RenameProjectRequest struct {
 
 func (x *RenameProjectRequest) Reset() {
 	*x = RenameProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[24]
+	mi := &file_deploy_v1_project_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2671,7 +2753,7 @@ func (x *RenameProjectRequest) String() string {
 func (*RenameProjectRequest) ProtoMessage() {}
 
 func (x *RenameProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[24]
+	mi := &file_deploy_v1_project_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2684,7 +2766,7 @@ func (x *RenameProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameProjectRequest.ProtoReflect.Descriptor instead.
 func (*RenameProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RenameProjectRequest) GetOrg() string {
@@ -2725,7 +2807,7 @@ type RenameProjectResponse struct {
 
 func (x *RenameProjectResponse) Reset() {
 	*x = RenameProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[25]
+	mi := &file_deploy_v1_project_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2737,7 +2819,7 @@ func (x *RenameProjectResponse) String() string {
 func (*RenameProjectResponse) ProtoMessage() {}
 
 func (x *RenameProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[25]
+	mi := &file_deploy_v1_project_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2750,7 +2832,7 @@ func (x *RenameProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameProjectResponse.ProtoReflect.Descriptor instead.
 func (*RenameProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RenameProjectResponse) GetProject() *Project {
@@ -2901,7 +2983,7 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"credential\"$\n" +
 	"\n" +
 	"StringList\x12\x16\n" +
-	"\x06values\x18\x01 \x03(\tR\x06values\"\xc7\x04\n" +
+	"\x06values\x18\x01 \x03(\tR\x06values\"\xfb\x04\n" +
 	"\bInstance\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12)\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x12\x1f\n" +
@@ -2922,7 +3004,12 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x06reason\x18\x0f \x01(\tR\x06reason\x120\n" +
 	"\x05since\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n" +
 	"\aproject\x18\x11 \x01(\tR\aproject\x12\x18\n" +
-	"\aversion\x18\x12 \x01(\tR\aversion\"\xb3\n" +
+	"\aversion\x18\x12 \x01(\tR\aversion\x122\n" +
+	"\tabilities\x18\x13 \x01(\v2\x14.deploy.v1.AbilitiesR\tabilities\"M\n" +
+	"\tAbilities\x12\x12\n" +
+	"\x04stop\x18\x01 \x01(\bR\x04stop\x12\x18\n" +
+	"\arestart\x18\x02 \x01(\bR\arestart\x12\x12\n" +
+	"\x04logs\x18\x03 \x01(\bR\x04logs\"\xb3\n" +
 	"\n" +
 	"\x11SetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
@@ -2986,10 +3073,11 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\arestore\x18\x03 \x01(\bR\arestore\x12'\n" +
 	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\"F\n" +
 	"\x16ArchiveProjectResponse\x12,\n" +
-	"\aproject\x18\x01 \x01(\v2\x12.deploy.v1.ProjectR\aproject\"9\n" +
+	"\aproject\x18\x01 \x01(\v2\x12.deploy.v1.ProjectR\aproject\"`\n" +
 	"\x11GetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\x82\x02\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12%\n" +
+	"\x0ewith_abilities\x18\x03 \x01(\bR\rwithAbilities\"\x82\x02\n" +
 	"\x12GetProjectResponse\x12,\n" +
 	"\aproject\x18\x01 \x01(\v2\x12.deploy.v1.ProjectR\aproject\x121\n" +
 	"\tinstances\x18\x02 \x03(\v2\x13.deploy.v1.InstanceR\tinstances\x124\n" +
@@ -3080,7 +3168,7 @@ func file_deploy_v1_project_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_project_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_deploy_v1_project_proto_goTypes = []any{
 	(ForgeKind)(0),                 // 0: deploy.v1.ForgeKind
 	(Drift)(0),                     // 1: deploy.v1.Drift
@@ -3102,112 +3190,114 @@ var file_deploy_v1_project_proto_goTypes = []any{
 	(*SetCredentialResponse)(nil),  // 17: deploy.v1.SetCredentialResponse
 	(*StringList)(nil),             // 18: deploy.v1.StringList
 	(*Instance)(nil),               // 19: deploy.v1.Instance
-	(*SetProjectRequest)(nil),      // 20: deploy.v1.SetProjectRequest
-	(*SetProjectResponse)(nil),     // 21: deploy.v1.SetProjectResponse
-	(*ArchiveProjectRequest)(nil),  // 22: deploy.v1.ArchiveProjectRequest
-	(*ArchiveProjectResponse)(nil), // 23: deploy.v1.ArchiveProjectResponse
-	(*GetProjectRequest)(nil),      // 24: deploy.v1.GetProjectRequest
-	(*GetProjectResponse)(nil),     // 25: deploy.v1.GetProjectResponse
-	(*ListProjectsRequest)(nil),    // 26: deploy.v1.ListProjectsRequest
-	(*ListProjectsResponse)(nil),   // 27: deploy.v1.ListProjectsResponse
-	(*UnknownApp)(nil),             // 28: deploy.v1.UnknownApp
-	(*RenameProjectRequest)(nil),   // 29: deploy.v1.RenameProjectRequest
-	(*RenameProjectResponse)(nil),  // 30: deploy.v1.RenameProjectResponse
-	nil,                            // 31: deploy.v1.Project.VarsEntry
-	nil,                            // 32: deploy.v1.Project.CarriedVarsEntry
-	nil,                            // 33: deploy.v1.SetProjectRequest.VarsEntry
-	(*Placement)(nil),              // 34: deploy.v1.Placement
-	(*durationpb.Duration)(nil),    // 35: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),  // 36: google.protobuf.Timestamp
-	(*Proposal)(nil),               // 37: deploy.v1.Proposal
-	(*Policy)(nil),                 // 38: deploy.v1.Policy
-	(*Schedule)(nil),               // 39: deploy.v1.Schedule
-	(*PeerChange)(nil),             // 40: deploy.v1.PeerChange
-	(TrainState)(0),                // 41: deploy.v1.TrainState
-	(Action)(0),                    // 42: deploy.v1.Action
-	(RunState)(0),                  // 43: deploy.v1.RunState
-	(*Installed)(nil),              // 44: deploy.v1.Installed
-	(*PolicyEdit)(nil),             // 45: deploy.v1.PolicyEdit
-	(*Change)(nil),                 // 46: deploy.v1.Change
-	(*ProjectImport)(nil),          // 47: deploy.v1.ProjectImport
-	(*ImportFilesRequest)(nil),     // 48: deploy.v1.ImportFilesRequest
-	(*ImportFilesResponse)(nil),    // 49: deploy.v1.ImportFilesResponse
+	(*Abilities)(nil),              // 20: deploy.v1.Abilities
+	(*SetProjectRequest)(nil),      // 21: deploy.v1.SetProjectRequest
+	(*SetProjectResponse)(nil),     // 22: deploy.v1.SetProjectResponse
+	(*ArchiveProjectRequest)(nil),  // 23: deploy.v1.ArchiveProjectRequest
+	(*ArchiveProjectResponse)(nil), // 24: deploy.v1.ArchiveProjectResponse
+	(*GetProjectRequest)(nil),      // 25: deploy.v1.GetProjectRequest
+	(*GetProjectResponse)(nil),     // 26: deploy.v1.GetProjectResponse
+	(*ListProjectsRequest)(nil),    // 27: deploy.v1.ListProjectsRequest
+	(*ListProjectsResponse)(nil),   // 28: deploy.v1.ListProjectsResponse
+	(*UnknownApp)(nil),             // 29: deploy.v1.UnknownApp
+	(*RenameProjectRequest)(nil),   // 30: deploy.v1.RenameProjectRequest
+	(*RenameProjectResponse)(nil),  // 31: deploy.v1.RenameProjectResponse
+	nil,                            // 32: deploy.v1.Project.VarsEntry
+	nil,                            // 33: deploy.v1.Project.CarriedVarsEntry
+	nil,                            // 34: deploy.v1.SetProjectRequest.VarsEntry
+	(*Placement)(nil),              // 35: deploy.v1.Placement
+	(*durationpb.Duration)(nil),    // 36: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),  // 37: google.protobuf.Timestamp
+	(*Proposal)(nil),               // 38: deploy.v1.Proposal
+	(*Policy)(nil),                 // 39: deploy.v1.Policy
+	(*Schedule)(nil),               // 40: deploy.v1.Schedule
+	(*PeerChange)(nil),             // 41: deploy.v1.PeerChange
+	(TrainState)(0),                // 42: deploy.v1.TrainState
+	(Action)(0),                    // 43: deploy.v1.Action
+	(RunState)(0),                  // 44: deploy.v1.RunState
+	(*Installed)(nil),              // 45: deploy.v1.Installed
+	(*PolicyEdit)(nil),             // 46: deploy.v1.PolicyEdit
+	(*Change)(nil),                 // 47: deploy.v1.Change
+	(*ProjectImport)(nil),          // 48: deploy.v1.ProjectImport
+	(*ImportFilesRequest)(nil),     // 49: deploy.v1.ImportFilesRequest
+	(*ImportFilesResponse)(nil),    // 50: deploy.v1.ImportFilesResponse
 }
 var file_deploy_v1_project_proto_depIdxs = []int32{
-	34, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
-	31, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
-	35, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
+	35, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
+	32, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
+	36, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
 	4,  // 3: deploy.v1.Project.stateful:type_name -> deploy.v1.Stateful
-	36, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
-	37, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
-	32, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
-	34, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
+	37, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
+	38, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
+	33, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
+	35, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
 	15, // 8: deploy.v1.Project.credentials:type_name -> deploy.v1.Credential
-	38, // 9: deploy.v1.Project.policy:type_name -> deploy.v1.Policy
-	38, // 10: deploy.v1.Project.pool_policy:type_name -> deploy.v1.Policy
+	39, // 9: deploy.v1.Project.policy:type_name -> deploy.v1.Policy
+	39, // 10: deploy.v1.Project.pool_policy:type_name -> deploy.v1.Policy
 	1,  // 11: deploy.v1.Project.drift:type_name -> deploy.v1.Drift
-	35, // 12: deploy.v1.Project.poll:type_name -> google.protobuf.Duration
-	37, // 13: deploy.v1.Project.last_one_off:type_name -> deploy.v1.Proposal
+	36, // 12: deploy.v1.Project.poll:type_name -> google.protobuf.Duration
+	38, // 13: deploy.v1.Project.last_one_off:type_name -> deploy.v1.Proposal
 	11, // 14: deploy.v1.Project.running:type_name -> deploy.v1.Running
 	12, // 15: deploy.v1.Project.states:type_name -> deploy.v1.SyncCount
 	8,  // 16: deploy.v1.Project.forge:type_name -> deploy.v1.Forge
 	7,  // 17: deploy.v1.Project.taken_by:type_name -> deploy.v1.TakingTrain
-	39, // 18: deploy.v1.Project.schedules:type_name -> deploy.v1.Schedule
+	40, // 18: deploy.v1.Project.schedules:type_name -> deploy.v1.Schedule
 	6,  // 19: deploy.v1.Project.outdated_peers:type_name -> deploy.v1.OutdatedPeers
-	40, // 20: deploy.v1.OutdatedPeers.changes:type_name -> deploy.v1.PeerChange
-	41, // 21: deploy.v1.TakingTrain.state:type_name -> deploy.v1.TrainState
+	41, // 20: deploy.v1.OutdatedPeers.changes:type_name -> deploy.v1.PeerChange
+	42, // 21: deploy.v1.TakingTrain.state:type_name -> deploy.v1.TrainState
 	0,  // 22: deploy.v1.Forge.kind:type_name -> deploy.v1.ForgeKind
 	2,  // 23: deploy.v1.SyncCount.sync:type_name -> deploy.v1.Sync
 	3,  // 24: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
 	3,  // 25: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
 	15, // 26: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
-	42, // 27: deploy.v1.Instance.action:type_name -> deploy.v1.Action
-	43, // 28: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
+	43, // 27: deploy.v1.Instance.action:type_name -> deploy.v1.Action
+	44, // 28: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
 	2,  // 29: deploy.v1.Instance.sync:type_name -> deploy.v1.Sync
-	44, // 30: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
-	36, // 31: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
-	34, // 32: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
-	33, // 33: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
-	35, // 34: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
-	4,  // 35: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
-	18, // 36: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
-	18, // 37: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
-	45, // 38: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
-	1,  // 39: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
-	35, // 40: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
-	0,  // 41: deploy.v1.SetProjectRequest.forge:type_name -> deploy.v1.ForgeKind
-	5,  // 42: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
-	46, // 43: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
-	5,  // 44: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
-	5,  // 45: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
-	19, // 46: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
-	47, // 47: deploy.v1.GetProjectResponse.imported:type_name -> deploy.v1.ProjectImport
-	5,  // 48: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
-	28, // 49: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
-	5,  // 50: deploy.v1.RenameProjectResponse.project:type_name -> deploy.v1.Project
-	20, // 51: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
-	22, // 52: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
-	29, // 53: deploy.v1.ProjectService.RenameProject:input_type -> deploy.v1.RenameProjectRequest
-	16, // 54: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
-	48, // 55: deploy.v1.ProjectService.ImportFiles:input_type -> deploy.v1.ImportFilesRequest
-	13, // 56: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
-	9,  // 57: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
-	24, // 58: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
-	26, // 59: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
-	21, // 60: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
-	23, // 61: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
-	30, // 62: deploy.v1.ProjectService.RenameProject:output_type -> deploy.v1.RenameProjectResponse
-	17, // 63: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
-	49, // 64: deploy.v1.ProjectService.ImportFiles:output_type -> deploy.v1.ImportFilesResponse
-	14, // 65: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
-	10, // 66: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
-	25, // 67: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
-	27, // 68: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
-	60, // [60:69] is the sub-list for method output_type
-	51, // [51:60] is the sub-list for method input_type
-	51, // [51:51] is the sub-list for extension type_name
-	51, // [51:51] is the sub-list for extension extendee
-	0,  // [0:51] is the sub-list for field type_name
+	45, // 30: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
+	37, // 31: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	20, // 32: deploy.v1.Instance.abilities:type_name -> deploy.v1.Abilities
+	35, // 33: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
+	34, // 34: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
+	36, // 35: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
+	4,  // 36: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
+	18, // 37: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
+	18, // 38: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
+	46, // 39: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
+	1,  // 40: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
+	36, // 41: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
+	0,  // 42: deploy.v1.SetProjectRequest.forge:type_name -> deploy.v1.ForgeKind
+	5,  // 43: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
+	47, // 44: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
+	5,  // 45: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
+	5,  // 46: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
+	19, // 47: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
+	48, // 48: deploy.v1.GetProjectResponse.imported:type_name -> deploy.v1.ProjectImport
+	5,  // 49: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
+	29, // 50: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
+	5,  // 51: deploy.v1.RenameProjectResponse.project:type_name -> deploy.v1.Project
+	21, // 52: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
+	23, // 53: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
+	30, // 54: deploy.v1.ProjectService.RenameProject:input_type -> deploy.v1.RenameProjectRequest
+	16, // 55: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
+	49, // 56: deploy.v1.ProjectService.ImportFiles:input_type -> deploy.v1.ImportFilesRequest
+	13, // 57: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
+	9,  // 58: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
+	25, // 59: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
+	27, // 60: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
+	22, // 61: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
+	24, // 62: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
+	31, // 63: deploy.v1.ProjectService.RenameProject:output_type -> deploy.v1.RenameProjectResponse
+	17, // 64: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
+	50, // 65: deploy.v1.ProjectService.ImportFiles:output_type -> deploy.v1.ImportFilesResponse
+	14, // 66: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
+	10, // 67: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
+	26, // 68: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
+	28, // 69: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
+	61, // [61:70] is the sub-list for method output_type
+	52, // [52:61] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_project_proto_init() }
@@ -3224,14 +3314,14 @@ func file_deploy_v1_project_proto_init() {
 	file_deploy_v1_rollout_proto_init()
 	file_deploy_v1_schedule_proto_init()
 	file_deploy_v1_train_proto_init()
-	file_deploy_v1_project_proto_msgTypes[15].OneofWrappers = []any{}
+	file_deploy_v1_project_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_project_proto_rawDesc), len(file_deploy_v1_project_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1505,8 +1505,10 @@ type GetRunbooksRequest struct {
 	// Also say where each runbook, and a restart, would run now.
 	WithPlans bool `protobuf:"varint,3,opt,name=with_plans,json=withPlans,proto3" json:"with_plans,omitempty"`
 	// What those plans are for. These two are as in OperationIntent.
-	Nodes         []string `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	Service       string   `protobuf:"bytes,5,opt,name=service,proto3" json:"service,omitempty"`
+	Nodes   []string `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Service string   `protobuf:"bytes,5,opt,name=service,proto3" json:"service,omitempty"`
+	// If set, the nodes are for this runbook alone.
+	Runbook       string `protobuf:"bytes,6,opt,name=runbook,proto3" json:"runbook,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1576,6 +1578,13 @@ func (x *GetRunbooksRequest) GetService() string {
 	return ""
 }
 
+func (x *GetRunbooksRequest) GetRunbook() string {
+	if x != nil {
+		return x.Runbook
+	}
+	return ""
+}
+
 // GetRunbooksResponse has what someone on call can ask for.
 type GetRunbooksResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1584,10 +1593,8 @@ type GetRunbooksResponse struct {
 	// The Compose services and the units that a restart can name, but for units that an expression names.
 	Services []string `protobuf:"bytes,2,rep,name=services,proto3" json:"services,omitempty"`
 	// These two are set with with_plans: what a restart would do, and the nodes that have the app installed.
-	Restart *OperationPlan `protobuf:"bytes,3,opt,name=restart,proto3" json:"restart,omitempty"`
-	Nodes   []string       `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	// Some node has a Compose service or a unit of the app to restart.
-	Restartable   bool `protobuf:"varint,5,opt,name=restartable,proto3" json:"restartable,omitempty"`
+	Restart       *OperationPlan `protobuf:"bytes,3,opt,name=restart,proto3" json:"restart,omitempty"`
+	Nodes         []string       `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1648,13 +1655,6 @@ func (x *GetRunbooksResponse) GetNodes() []string {
 		return x.Nodes
 	}
 	return nil
-}
-
-func (x *GetRunbooksResponse) GetRestartable() bool {
-	if x != nil {
-		return x.Restartable
-	}
-	return false
 }
 
 // ApproveRequest is a vote.
@@ -2868,7 +2868,7 @@ func (x *GetSteeringRequest) GetId() string {
 	return ""
 }
 
-// GetSteeringResponse is empty until the proposal is dispatched.
+// GetSteeringResponse has only decisions until the proposal is dispatched.
 type GetSteeringResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The rollout that a move would act on, and that a SeenRollout names. It has no runs.
@@ -2876,6 +2876,7 @@ type GetSteeringResponse struct {
 	// A move that is left out would be refused, or would change nothing. Whether the proposal is stale is as of up to
 	// 30 seconds ago, and is left to the move itself if git or a registry is slow.
 	Offers        []*SteeringOffer `protobuf:"bytes,2,rep,name=offers,proto3" json:"offers,omitempty"`
+	Decisions     *Decisions       `protobuf:"bytes,3,opt,name=decisions,proto3" json:"decisions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2924,6 +2925,156 @@ func (x *GetSteeringResponse) GetOffers() []*SteeringOffer {
 	return nil
 }
 
+func (x *GetSteeringResponse) GetDecisions() *Decisions {
+	if x != nil {
+		return x.Decisions
+	}
+	return nil
+}
+
+// Decisions is what the caller may decide about a proposal or a train, by the checks of those calls.
+type Decisions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The pending proposals on which a vote of the caller's would be taken, and would help.
+	Approve []string `protobuf:"bytes,1,rep,name=approve,proto3" json:"approve,omitempty"`
+	// If there is none, why a vote would be refused. Unset if it would only not help.
+	ApprovalRefusal *Objection `protobuf:"bytes,2,opt,name=approval_refusal,json=approvalRefusal,proto3" json:"approval_refusal,omitempty"`
+	// These two are set only at the gate.
+	Reject   bool `protobuf:"varint,3,opt,name=reject,proto3" json:"reject,omitempty"`
+	Withdraw bool `protobuf:"varint,4,opt,name=withdraw,proto3" json:"withdraw,omitempty"`
+	// The proposals whose exception nobody has reviewed, and the caller may.
+	Review        []string `protobuf:"bytes,5,rep,name=review,proto3" json:"review,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Decisions) Reset() {
+	*x = Decisions{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Decisions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Decisions) ProtoMessage() {}
+
+func (x *Decisions) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Decisions.ProtoReflect.Descriptor instead.
+func (*Decisions) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *Decisions) GetApprove() []string {
+	if x != nil {
+		return x.Approve
+	}
+	return nil
+}
+
+func (x *Decisions) GetApprovalRefusal() *Objection {
+	if x != nil {
+		return x.ApprovalRefusal
+	}
+	return nil
+}
+
+func (x *Decisions) GetReject() bool {
+	if x != nil {
+		return x.Reject
+	}
+	return false
+}
+
+func (x *Decisions) GetWithdraw() bool {
+	if x != nil {
+		return x.Withdraw
+	}
+	return false
+}
+
+func (x *Decisions) GetReview() []string {
+	if x != nil {
+		return x.Review
+	}
+	return nil
+}
+
+// Objection is an error that a call would return.
+type Objection struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The reason and the hint are as in ErrorInfo.
+	Reason        string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Hint          string `protobuf:"bytes,3,opt,name=hint,proto3" json:"hint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Objection) Reset() {
+	*x = Objection{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Objection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Objection) ProtoMessage() {}
+
+func (x *Objection) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Objection.ProtoReflect.Descriptor instead.
+func (*Objection) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *Objection) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Objection) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Objection) GetHint() string {
+	if x != nil {
+		return x.Hint
+	}
+	return ""
+}
+
 // GetRolloutRequest names a proposal, and one of its rollouts.
 type GetRolloutRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2935,7 +3086,7 @@ type GetRolloutRequest struct {
 
 func (x *GetRolloutRequest) Reset() {
 	*x = GetRolloutRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2947,7 +3098,7 @@ func (x *GetRolloutRequest) String() string {
 func (*GetRolloutRequest) ProtoMessage() {}
 
 func (x *GetRolloutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2960,7 +3111,7 @@ func (x *GetRolloutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRolloutRequest.ProtoReflect.Descriptor instead.
 func (*GetRolloutRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{37}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *GetRolloutRequest) GetId() string {
@@ -2987,7 +3138,7 @@ type GetRolloutResponse struct {
 
 func (x *GetRolloutResponse) Reset() {
 	*x = GetRolloutResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2999,7 +3150,7 @@ func (x *GetRolloutResponse) String() string {
 func (*GetRolloutResponse) ProtoMessage() {}
 
 func (x *GetRolloutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3012,7 +3163,7 @@ func (x *GetRolloutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRolloutResponse.ProtoReflect.Descriptor instead.
 func (*GetRolloutResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{38}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *GetRolloutResponse) GetRollout() *Rollout {
@@ -3035,7 +3186,7 @@ type ReviewExceptionRequest struct {
 
 func (x *ReviewExceptionRequest) Reset() {
 	*x = ReviewExceptionRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3047,7 +3198,7 @@ func (x *ReviewExceptionRequest) String() string {
 func (*ReviewExceptionRequest) ProtoMessage() {}
 
 func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3060,7 +3211,7 @@ func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionRequest.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{39}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ReviewExceptionRequest) GetId() string {
@@ -3094,7 +3245,7 @@ type ReviewExceptionResponse struct {
 
 func (x *ReviewExceptionResponse) Reset() {
 	*x = ReviewExceptionResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3106,7 +3257,7 @@ func (x *ReviewExceptionResponse) String() string {
 func (*ReviewExceptionResponse) ProtoMessage() {}
 
 func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3119,7 +3270,7 @@ func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionResponse.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{40}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ReviewExceptionResponse) GetProposal() *Proposal {
@@ -3144,7 +3295,7 @@ type ListRolloutsRequest struct {
 
 func (x *ListRolloutsRequest) Reset() {
 	*x = ListRolloutsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3156,7 +3307,7 @@ func (x *ListRolloutsRequest) String() string {
 func (*ListRolloutsRequest) ProtoMessage() {}
 
 func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3169,7 +3320,7 @@ func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsRequest.ProtoReflect.Descriptor instead.
 func (*ListRolloutsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{41}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListRolloutsRequest) GetOrg() string {
@@ -3218,7 +3369,7 @@ type ListRolloutsResponse struct {
 
 func (x *ListRolloutsResponse) Reset() {
 	*x = ListRolloutsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3230,7 +3381,7 @@ func (x *ListRolloutsResponse) String() string {
 func (*ListRolloutsResponse) ProtoMessage() {}
 
 func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3243,7 +3394,7 @@ func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsResponse.ProtoReflect.Descriptor instead.
 func (*ListRolloutsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{42}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListRolloutsResponse) GetRollouts() []*HistoryEntry {
@@ -3278,7 +3429,7 @@ type HistoryEntry struct {
 
 func (x *HistoryEntry) Reset() {
 	*x = HistoryEntry{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3290,7 +3441,7 @@ func (x *HistoryEntry) String() string {
 func (*HistoryEntry) ProtoMessage() {}
 
 func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3303,7 +3454,7 @@ func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryEntry.ProtoReflect.Descriptor instead.
 func (*HistoryEntry) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{43}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *HistoryEntry) GetRollout() *Rollout {
@@ -3360,7 +3511,7 @@ type GetProposalRequest struct {
 
 func (x *GetProposalRequest) Reset() {
 	*x = GetProposalRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[44]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3372,7 +3523,7 @@ func (x *GetProposalRequest) String() string {
 func (*GetProposalRequest) ProtoMessage() {}
 
 func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[44]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3385,7 +3536,7 @@ func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalRequest.ProtoReflect.Descriptor instead.
 func (*GetProposalRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{44}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *GetProposalRequest) GetId() string {
@@ -3412,7 +3563,7 @@ type GetProposalResponse struct {
 
 func (x *GetProposalResponse) Reset() {
 	*x = GetProposalResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[45]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3424,7 +3575,7 @@ func (x *GetProposalResponse) String() string {
 func (*GetProposalResponse) ProtoMessage() {}
 
 func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[45]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3437,7 +3588,7 @@ func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalResponse.ProtoReflect.Descriptor instead.
 func (*GetProposalResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{45}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *GetProposalResponse) GetProposal() *Proposal {
@@ -3472,7 +3623,7 @@ type ListProposalsRequest struct {
 
 func (x *ListProposalsRequest) Reset() {
 	*x = ListProposalsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[46]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3484,7 +3635,7 @@ func (x *ListProposalsRequest) String() string {
 func (*ListProposalsRequest) ProtoMessage() {}
 
 func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[46]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3497,7 +3648,7 @@ func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsRequest.ProtoReflect.Descriptor instead.
 func (*ListProposalsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{46}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ListProposalsRequest) GetOrg() string {
@@ -3575,7 +3726,7 @@ type ListProposalsResponse struct {
 
 func (x *ListProposalsResponse) Reset() {
 	*x = ListProposalsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[47]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3587,7 +3738,7 @@ func (x *ListProposalsResponse) String() string {
 func (*ListProposalsResponse) ProtoMessage() {}
 
 func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[47]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3600,7 +3751,7 @@ func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsResponse.ProtoReflect.Descriptor instead.
 func (*ListProposalsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{47}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ListProposalsResponse) GetProposals() []*Proposal {
@@ -3633,7 +3784,7 @@ type StreamLogsRequest struct {
 
 func (x *StreamLogsRequest) Reset() {
 	*x = StreamLogsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[48]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3645,7 +3796,7 @@ func (x *StreamLogsRequest) String() string {
 func (*StreamLogsRequest) ProtoMessage() {}
 
 func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[48]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3658,7 +3809,7 @@ func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsRequest.ProtoReflect.Descriptor instead.
 func (*StreamLogsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{48}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *StreamLogsRequest) GetId() string {
@@ -3706,7 +3857,7 @@ type StreamLogsResponse struct {
 
 func (x *StreamLogsResponse) Reset() {
 	*x = StreamLogsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[49]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3718,7 +3869,7 @@ func (x *StreamLogsResponse) String() string {
 func (*StreamLogsResponse) ProtoMessage() {}
 
 func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[49]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3731,7 +3882,7 @@ func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsResponse.ProtoReflect.Descriptor instead.
 func (*StreamLogsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{49}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *StreamLogsResponse) GetNode() string {
@@ -3790,7 +3941,7 @@ type Sequel struct {
 
 func (x *Sequel) Reset() {
 	*x = Sequel{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[50]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3802,7 +3953,7 @@ func (x *Sequel) String() string {
 func (*Sequel) ProtoMessage() {}
 
 func (x *Sequel) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[50]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3815,7 +3966,7 @@ func (x *Sequel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sequel.ProtoReflect.Descriptor instead.
 func (*Sequel) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{50}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *Sequel) GetProposalId() string {
@@ -3992,20 +4143,20 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\vplan_digest\x18\t \x01(\tR\n" +
 	"planDigest\"B\n" +
 	"\x0fRestartResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x8f\x01\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xa9\x01\n" +
 	"\x12GetRunbooksRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x1d\n" +
 	"\n" +
 	"with_plans\x18\x03 \x01(\bR\twithPlans\x12\x14\n" +
 	"\x05nodes\x18\x04 \x03(\tR\x05nodes\x12\x18\n" +
-	"\aservice\x18\x05 \x01(\tR\aservice\"\xd6\x01\n" +
+	"\aservice\x18\x05 \x01(\tR\aservice\x12\x18\n" +
+	"\arunbook\x18\x06 \x01(\tR\arunbook\"\xb4\x01\n" +
 	"\x13GetRunbooksResponse\x127\n" +
 	"\brunbooks\x18\x01 \x03(\v2\x1b.deploy.v1.InstalledRunbookR\brunbooks\x12\x1a\n" +
 	"\bservices\x18\x02 \x03(\tR\bservices\x122\n" +
 	"\arestart\x18\x03 \x01(\v2\x18.deploy.v1.OperationPlanR\arestart\x12\x14\n" +
-	"\x05nodes\x18\x04 \x03(\tR\x05nodes\x12 \n" +
-	"\vrestartable\x18\x05 \x01(\bR\vrestartable\"\xb5\x01\n" +
+	"\x05nodes\x18\x04 \x03(\tR\x05nodes\"\xb5\x01\n" +
 	"\x0eApproveRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x18\n" +
@@ -4081,10 +4232,21 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x16FinishRollbackResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"$\n" +
 	"\x12GetSteeringRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"u\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\xa9\x01\n" +
 	"\x13GetSteeringResponse\x12,\n" +
 	"\arollout\x18\x01 \x01(\v2\x12.deploy.v1.RolloutR\arollout\x120\n" +
-	"\x06offers\x18\x02 \x03(\v2\x18.deploy.v1.SteeringOfferR\x06offers\"B\n" +
+	"\x06offers\x18\x02 \x03(\v2\x18.deploy.v1.SteeringOfferR\x06offers\x122\n" +
+	"\tdecisions\x18\x03 \x01(\v2\x14.deploy.v1.DecisionsR\tdecisions\"\xb2\x01\n" +
+	"\tDecisions\x12\x18\n" +
+	"\aapprove\x18\x01 \x03(\tR\aapprove\x12?\n" +
+	"\x10approval_refusal\x18\x02 \x01(\v2\x14.deploy.v1.ObjectionR\x0fapprovalRefusal\x12\x16\n" +
+	"\x06reject\x18\x03 \x01(\bR\x06reject\x12\x1a\n" +
+	"\bwithdraw\x18\x04 \x01(\bR\bwithdraw\x12\x16\n" +
+	"\x06review\x18\x05 \x03(\tR\x06review\"Q\n" +
+	"\tObjection\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x12\n" +
+	"\x04hint\x18\x03 \x01(\tR\x04hint\"B\n" +
 	"\x11GetRolloutRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -4203,7 +4365,7 @@ func file_deploy_v1_proposal_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_proposal_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
+var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 57)
 var file_deploy_v1_proposal_proto_goTypes = []any{
 	(ProposalState)(0),              // 0: deploy.v1.ProposalState
 	(*Proposal)(nil),                // 1: deploy.v1.Proposal
@@ -4243,162 +4405,166 @@ var file_deploy_v1_proposal_proto_goTypes = []any{
 	(*FinishRollbackResponse)(nil),  // 35: deploy.v1.FinishRollbackResponse
 	(*GetSteeringRequest)(nil),      // 36: deploy.v1.GetSteeringRequest
 	(*GetSteeringResponse)(nil),     // 37: deploy.v1.GetSteeringResponse
-	(*GetRolloutRequest)(nil),       // 38: deploy.v1.GetRolloutRequest
-	(*GetRolloutResponse)(nil),      // 39: deploy.v1.GetRolloutResponse
-	(*ReviewExceptionRequest)(nil),  // 40: deploy.v1.ReviewExceptionRequest
-	(*ReviewExceptionResponse)(nil), // 41: deploy.v1.ReviewExceptionResponse
-	(*ListRolloutsRequest)(nil),     // 42: deploy.v1.ListRolloutsRequest
-	(*ListRolloutsResponse)(nil),    // 43: deploy.v1.ListRolloutsResponse
-	(*HistoryEntry)(nil),            // 44: deploy.v1.HistoryEntry
-	(*GetProposalRequest)(nil),      // 45: deploy.v1.GetProposalRequest
-	(*GetProposalResponse)(nil),     // 46: deploy.v1.GetProposalResponse
-	(*ListProposalsRequest)(nil),    // 47: deploy.v1.ListProposalsRequest
-	(*ListProposalsResponse)(nil),   // 48: deploy.v1.ListProposalsResponse
-	(*StreamLogsRequest)(nil),       // 49: deploy.v1.StreamLogsRequest
-	(*StreamLogsResponse)(nil),      // 50: deploy.v1.StreamLogsResponse
-	(*Sequel)(nil),                  // 51: deploy.v1.Sequel
-	nil,                             // 52: deploy.v1.Proposal.GroupsRequiredEntry
-	nil,                             // 53: deploy.v1.Proposal.GroupsMissingEntry
-	nil,                             // 54: deploy.v1.RunRunbookRequest.InputsEntry
-	nil,                             // 55: deploy.v1.StageResponse.FileKeysEntry
-	(Kind)(0),                       // 56: deploy.v1.Kind
-	(*timestamppb.Timestamp)(nil),   // 57: google.protobuf.Timestamp
-	(*Rollout)(nil),                 // 58: deploy.v1.Rollout
-	(Exception)(0),                  // 59: deploy.v1.Exception
-	(*Operation)(nil),               // 60: deploy.v1.Operation
-	(*ReconcileIntent)(nil),         // 61: deploy.v1.ReconcileIntent
-	(*Receipt)(nil),                 // 62: deploy.v1.Receipt
-	(*Review)(nil),                  // 63: deploy.v1.Review
-	(*Artifact)(nil),                // 64: deploy.v1.Artifact
-	(*InstalledRunbook)(nil),        // 65: deploy.v1.InstalledRunbook
-	(*OperationPlan)(nil),           // 66: deploy.v1.OperationPlan
-	(*SignedStatement)(nil),         // 67: deploy.v1.SignedStatement
-	(*SeenRollout)(nil),             // 68: deploy.v1.SeenRollout
-	(*SteeringOffer)(nil),           // 69: deploy.v1.SteeringOffer
-	(RolloutState)(0),               // 70: deploy.v1.RolloutState
-	(Action)(0),                     // 71: deploy.v1.Action
-	(Cause)(0),                      // 72: deploy.v1.Cause
+	(*Decisions)(nil),               // 38: deploy.v1.Decisions
+	(*Objection)(nil),               // 39: deploy.v1.Objection
+	(*GetRolloutRequest)(nil),       // 40: deploy.v1.GetRolloutRequest
+	(*GetRolloutResponse)(nil),      // 41: deploy.v1.GetRolloutResponse
+	(*ReviewExceptionRequest)(nil),  // 42: deploy.v1.ReviewExceptionRequest
+	(*ReviewExceptionResponse)(nil), // 43: deploy.v1.ReviewExceptionResponse
+	(*ListRolloutsRequest)(nil),     // 44: deploy.v1.ListRolloutsRequest
+	(*ListRolloutsResponse)(nil),    // 45: deploy.v1.ListRolloutsResponse
+	(*HistoryEntry)(nil),            // 46: deploy.v1.HistoryEntry
+	(*GetProposalRequest)(nil),      // 47: deploy.v1.GetProposalRequest
+	(*GetProposalResponse)(nil),     // 48: deploy.v1.GetProposalResponse
+	(*ListProposalsRequest)(nil),    // 49: deploy.v1.ListProposalsRequest
+	(*ListProposalsResponse)(nil),   // 50: deploy.v1.ListProposalsResponse
+	(*StreamLogsRequest)(nil),       // 51: deploy.v1.StreamLogsRequest
+	(*StreamLogsResponse)(nil),      // 52: deploy.v1.StreamLogsResponse
+	(*Sequel)(nil),                  // 53: deploy.v1.Sequel
+	nil,                             // 54: deploy.v1.Proposal.GroupsRequiredEntry
+	nil,                             // 55: deploy.v1.Proposal.GroupsMissingEntry
+	nil,                             // 56: deploy.v1.RunRunbookRequest.InputsEntry
+	nil,                             // 57: deploy.v1.StageResponse.FileKeysEntry
+	(Kind)(0),                       // 58: deploy.v1.Kind
+	(*timestamppb.Timestamp)(nil),   // 59: google.protobuf.Timestamp
+	(*Rollout)(nil),                 // 60: deploy.v1.Rollout
+	(Exception)(0),                  // 61: deploy.v1.Exception
+	(*Operation)(nil),               // 62: deploy.v1.Operation
+	(*ReconcileIntent)(nil),         // 63: deploy.v1.ReconcileIntent
+	(*Receipt)(nil),                 // 64: deploy.v1.Receipt
+	(*Review)(nil),                  // 65: deploy.v1.Review
+	(*Artifact)(nil),                // 66: deploy.v1.Artifact
+	(*InstalledRunbook)(nil),        // 67: deploy.v1.InstalledRunbook
+	(*OperationPlan)(nil),           // 68: deploy.v1.OperationPlan
+	(*SignedStatement)(nil),         // 69: deploy.v1.SignedStatement
+	(*SeenRollout)(nil),             // 70: deploy.v1.SeenRollout
+	(*SteeringOffer)(nil),           // 71: deploy.v1.SteeringOffer
+	(RolloutState)(0),               // 72: deploy.v1.RolloutState
+	(Action)(0),                     // 73: deploy.v1.Action
+	(Cause)(0),                      // 74: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
-	56, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
+	58, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
 	0,  // 1: deploy.v1.Proposal.state:type_name -> deploy.v1.ProposalState
-	57, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
-	57, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
-	58, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
-	57, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
-	59, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
-	52, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
-	60, // 8: deploy.v1.Proposal.operation:type_name -> deploy.v1.Operation
-	57, // 9: deploy.v1.Proposal.left_gate_at:type_name -> google.protobuf.Timestamp
-	61, // 10: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
+	59, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
+	59, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
+	60, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
+	59, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
+	61, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
+	54, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
+	62, // 8: deploy.v1.Proposal.operation:type_name -> deploy.v1.Operation
+	59, // 9: deploy.v1.Proposal.left_gate_at:type_name -> google.protobuf.Timestamp
+	63, // 10: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
 	4,  // 11: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
-	62, // 12: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
-	63, // 13: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
-	51, // 14: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
-	53, // 15: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
-	58, // 16: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
+	64, // 12: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
+	65, // 13: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
+	53, // 14: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
+	55, // 15: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
+	60, // 16: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
 	3,  // 17: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
-	64, // 18: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
+	66, // 18: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
 	2,  // 19: deploy.v1.Proposal.node_refusals:type_name -> deploy.v1.NodeRefusal
-	57, // 20: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
+	59, // 20: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
 	2,  // 21: deploy.v1.Signature.refusals:type_name -> deploy.v1.NodeRefusal
-	57, // 22: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	61, // 23: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
-	57, // 24: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
-	59, // 25: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
+	59, // 22: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	63, // 23: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	59, // 24: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
+	61, // 25: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
 	6,  // 26: deploy.v1.PrepareRequest.expected:type_name -> deploy.v1.Expectation
 	1,  // 27: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
-	57, // 28: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
-	59, // 29: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
+	59, // 28: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
+	61, // 29: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
 	6,  // 30: deploy.v1.RollbackRequest.expected:type_name -> deploy.v1.Expectation
 	1,  // 31: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	54, // 32: deploy.v1.RunRunbookRequest.inputs:type_name -> deploy.v1.RunRunbookRequest.InputsEntry
-	59, // 33: deploy.v1.RunRunbookRequest.exception:type_name -> deploy.v1.Exception
+	56, // 32: deploy.v1.RunRunbookRequest.inputs:type_name -> deploy.v1.RunRunbookRequest.InputsEntry
+	61, // 33: deploy.v1.RunRunbookRequest.exception:type_name -> deploy.v1.Exception
 	1,  // 34: deploy.v1.RunRunbookResponse.proposal:type_name -> deploy.v1.Proposal
-	59, // 35: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
+	61, // 35: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
 	1,  // 36: deploy.v1.RestartResponse.proposal:type_name -> deploy.v1.Proposal
-	65, // 37: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
-	66, // 38: deploy.v1.GetRunbooksResponse.restart:type_name -> deploy.v1.OperationPlan
-	67, // 39: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
+	67, // 37: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
+	68, // 38: deploy.v1.GetRunbooksResponse.restart:type_name -> deploy.v1.OperationPlan
+	69, // 39: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
 	1,  // 40: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
-	67, // 41: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
+	69, // 41: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
 	1,  // 42: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
 	1,  // 43: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
-	55, // 44: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
+	57, // 44: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
 	1,  // 45: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
 	1,  // 46: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	68, // 47: deploy.v1.CancelRequest.seen:type_name -> deploy.v1.SeenRollout
+	70, // 47: deploy.v1.CancelRequest.seen:type_name -> deploy.v1.SeenRollout
 	1,  // 48: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	68, // 49: deploy.v1.PauseRequest.seen:type_name -> deploy.v1.SeenRollout
+	70, // 49: deploy.v1.PauseRequest.seen:type_name -> deploy.v1.SeenRollout
 	1,  // 50: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
-	68, // 51: deploy.v1.ResumeRequest.seen:type_name -> deploy.v1.SeenRollout
+	70, // 51: deploy.v1.ResumeRequest.seen:type_name -> deploy.v1.SeenRollout
 	1,  // 52: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
-	68, // 53: deploy.v1.RetryRequest.seen:type_name -> deploy.v1.SeenRollout
+	70, // 53: deploy.v1.RetryRequest.seen:type_name -> deploy.v1.SeenRollout
 	1,  // 54: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
-	68, // 55: deploy.v1.FinishRollbackRequest.seen:type_name -> deploy.v1.SeenRollout
+	70, // 55: deploy.v1.FinishRollbackRequest.seen:type_name -> deploy.v1.SeenRollout
 	1,  // 56: deploy.v1.FinishRollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	58, // 57: deploy.v1.GetSteeringResponse.rollout:type_name -> deploy.v1.Rollout
-	69, // 58: deploy.v1.GetSteeringResponse.offers:type_name -> deploy.v1.SteeringOffer
-	58, // 59: deploy.v1.GetRolloutResponse.rollout:type_name -> deploy.v1.Rollout
-	1,  // 60: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
-	44, // 61: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
-	58, // 62: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
-	1,  // 63: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
-	1,  // 64: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 65: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	70, // 66: deploy.v1.ListProposalsRequest.rollout_states:type_name -> deploy.v1.RolloutState
-	1,  // 67: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	71, // 68: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
-	72, // 69: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
-	5,  // 70: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	8,  // 71: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	10, // 72: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
-	12, // 73: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
-	14, // 74: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
-	16, // 75: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	18, // 76: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
-	20, // 77: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
-	22, // 78: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	24, // 79: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	26, // 80: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	28, // 81: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
-	30, // 82: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
-	32, // 83: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
-	34, // 84: deploy.v1.ProposalService.FinishRollback:input_type -> deploy.v1.FinishRollbackRequest
-	36, // 85: deploy.v1.ProposalService.GetSteering:input_type -> deploy.v1.GetSteeringRequest
-	38, // 86: deploy.v1.ProposalService.GetRollout:input_type -> deploy.v1.GetRolloutRequest
-	40, // 87: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
-	42, // 88: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
-	45, // 89: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	47, // 90: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	49, // 91: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	7,  // 92: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	9,  // 93: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	11, // 94: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
-	13, // 95: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
-	15, // 96: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
-	17, // 97: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	19, // 98: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
-	21, // 99: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
-	23, // 100: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	25, // 101: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	27, // 102: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	29, // 103: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
-	31, // 104: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
-	33, // 105: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
-	35, // 106: deploy.v1.ProposalService.FinishRollback:output_type -> deploy.v1.FinishRollbackResponse
-	37, // 107: deploy.v1.ProposalService.GetSteering:output_type -> deploy.v1.GetSteeringResponse
-	39, // 108: deploy.v1.ProposalService.GetRollout:output_type -> deploy.v1.GetRolloutResponse
-	41, // 109: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
-	43, // 110: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
-	46, // 111: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	48, // 112: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	50, // 113: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	92, // [92:114] is the sub-list for method output_type
-	70, // [70:92] is the sub-list for method input_type
-	70, // [70:70] is the sub-list for extension type_name
-	70, // [70:70] is the sub-list for extension extendee
-	0,  // [0:70] is the sub-list for field type_name
+	60, // 57: deploy.v1.GetSteeringResponse.rollout:type_name -> deploy.v1.Rollout
+	71, // 58: deploy.v1.GetSteeringResponse.offers:type_name -> deploy.v1.SteeringOffer
+	38, // 59: deploy.v1.GetSteeringResponse.decisions:type_name -> deploy.v1.Decisions
+	39, // 60: deploy.v1.Decisions.approval_refusal:type_name -> deploy.v1.Objection
+	60, // 61: deploy.v1.GetRolloutResponse.rollout:type_name -> deploy.v1.Rollout
+	1,  // 62: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	46, // 63: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	60, // 64: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 65: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 66: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 67: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	72, // 68: deploy.v1.ListProposalsRequest.rollout_states:type_name -> deploy.v1.RolloutState
+	1,  // 69: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	73, // 70: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	74, // 71: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	5,  // 72: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	8,  // 73: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	10, // 74: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
+	12, // 75: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
+	14, // 76: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
+	16, // 77: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	18, // 78: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
+	20, // 79: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
+	22, // 80: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	24, // 81: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	26, // 82: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	28, // 83: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	30, // 84: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	32, // 85: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	34, // 86: deploy.v1.ProposalService.FinishRollback:input_type -> deploy.v1.FinishRollbackRequest
+	36, // 87: deploy.v1.ProposalService.GetSteering:input_type -> deploy.v1.GetSteeringRequest
+	40, // 88: deploy.v1.ProposalService.GetRollout:input_type -> deploy.v1.GetRolloutRequest
+	42, // 89: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	44, // 90: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	47, // 91: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	49, // 92: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	51, // 93: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	7,  // 94: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	9,  // 95: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	11, // 96: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
+	13, // 97: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
+	15, // 98: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
+	17, // 99: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	19, // 100: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
+	21, // 101: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
+	23, // 102: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	25, // 103: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	27, // 104: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	29, // 105: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	31, // 106: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	33, // 107: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	35, // 108: deploy.v1.ProposalService.FinishRollback:output_type -> deploy.v1.FinishRollbackResponse
+	37, // 109: deploy.v1.ProposalService.GetSteering:output_type -> deploy.v1.GetSteeringResponse
+	41, // 110: deploy.v1.ProposalService.GetRollout:output_type -> deploy.v1.GetRolloutResponse
+	43, // 111: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	45, // 112: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	48, // 113: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	50, // 114: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	52, // 115: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	94, // [94:116] is the sub-list for method output_type
+	72, // [72:94] is the sub-list for method input_type
+	72, // [72:72] is the sub-list for extension type_name
+	72, // [72:72] is the sub-list for extension extendee
+	0,  // [0:72] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }
@@ -4420,7 +4586,7 @@ func file_deploy_v1_proposal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_proposal_proto_rawDesc), len(file_deploy_v1_proposal_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   55,
+			NumMessages:   57,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

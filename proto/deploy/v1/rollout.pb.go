@@ -389,7 +389,9 @@ type Rollout struct {
 	// How many nodes had failed, or been left behind, when a failure last paused it. To resume is to accept that many.
 	PausedOver int32 `protobuf:"varint,14,opt,name=paused_over,json=pausedOver,proto3" json:"paused_over,omitempty"`
 	// Who or what started it: for a dispatch, the requester. Empty if that is not on record.
-	StartedBy     string `protobuf:"bytes,15,opt,name=started_by,json=startedBy,proto3" json:"started_by,omitempty"`
+	StartedBy string `protobuf:"bytes,15,opt,name=started_by,json=startedBy,proto3" json:"started_by,omitempty"`
+	// Its state is failed only because its train failed. It had succeeded, or was under way.
+	FailedByTrain bool `protobuf:"varint,16,opt,name=failed_by_train,json=failedByTrain,proto3" json:"failed_by_train,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -527,6 +529,13 @@ func (x *Rollout) GetStartedBy() string {
 		return x.StartedBy
 	}
 	return ""
+}
+
+func (x *Rollout) GetFailedByTrain() bool {
+	if x != nil {
+		return x.FailedByTrain
+	}
+	return false
 }
 
 // SeenRollout is a rollout as a caller was shown it. A call that carries one is refused, with the reason moved_on,
@@ -815,7 +824,7 @@ var File_deploy_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc2\x04\n" +
+	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xea\x04\n" +
 	"\aRollout\x12-\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x17.deploy.v1.RolloutStateR\x05state\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -835,7 +844,8 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\vpaused_over\x18\x0e \x01(\x05R\n" +
 	"pausedOver\x12\x1d\n" +
 	"\n" +
-	"started_by\x18\x0f \x01(\tR\tstartedBy\"m\n" +
+	"started_by\x18\x0f \x01(\tR\tstartedBy\x12&\n" +
+	"\x0ffailed_by_train\x18\x10 \x01(\bR\rfailedByTrain\"m\n" +
 	"\vSeenRollout\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.deploy.v1.RolloutStateR\x05state\x12\x1f\n" +

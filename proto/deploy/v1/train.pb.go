@@ -2088,6 +2088,7 @@ type GetTrainSteeringResponse struct {
 	Seen  *SeenTrain             `protobuf:"bytes,1,opt,name=seen,proto3" json:"seen,omitempty"`
 	// Whether a member is stale is as in GetSteeringResponse. To finish a member's rollback, see GetSteering.
 	Offers        []*TrainOffer `protobuf:"bytes,2,rep,name=offers,proto3" json:"offers,omitempty"`
+	Decisions     *Decisions    `protobuf:"bytes,3,opt,name=decisions,proto3" json:"decisions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2132,6 +2133,13 @@ func (x *GetTrainSteeringResponse) GetSeen() *SeenTrain {
 func (x *GetTrainSteeringResponse) GetOffers() []*TrainOffer {
 	if x != nil {
 		return x.Offers
+	}
+	return nil
+}
+
+func (x *GetTrainSteeringResponse) GetDecisions() *Decisions {
+	if x != nil {
+		return x.Decisions
 	}
 	return nil
 }
@@ -2495,10 +2503,11 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"\x04move\x18\x01 \x01(\x0e2\x14.deploy.v1.TrainMoveR\x04move\x12.\n" +
 	"\arefusal\x18\x02 \x01(\v2\x14.deploy.v1.ObjectionR\arefusal\")\n" +
 	"\x17GetTrainSteeringRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"s\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\xa7\x01\n" +
 	"\x18GetTrainSteeringResponse\x12(\n" +
 	"\x04seen\x18\x01 \x01(\v2\x14.deploy.v1.SeenTrainR\x04seen\x12-\n" +
-	"\x06offers\x18\x02 \x03(\v2\x15.deploy.v1.TrainOfferR\x06offers\"!\n" +
+	"\x06offers\x18\x02 \x03(\v2\x15.deploy.v1.TrainOfferR\x06offers\x122\n" +
+	"\tdecisions\x18\x03 \x01(\v2\x14.deploy.v1.DecisionsR\tdecisions\"!\n" +
 	"\x0fGetTrainRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\":\n" +
 	"\x10GetTrainResponse\x12&\n" +
@@ -2619,7 +2628,8 @@ var file_deploy_v1_train_proto_goTypes = []any{
 	(Exception)(0),                   // 42: deploy.v1.Exception
 	(*Plan)(nil),                     // 43: deploy.v1.Plan
 	(*Objection)(nil),                // 44: deploy.v1.Objection
-	(*SignedStatement)(nil),          // 45: deploy.v1.SignedStatement
+	(*Decisions)(nil),                // 45: deploy.v1.Decisions
+	(*SignedStatement)(nil),          // 46: deploy.v1.SignedStatement
 }
 var file_deploy_v1_train_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Train.state:type_name -> deploy.v1.TrainState
@@ -2664,38 +2674,39 @@ var file_deploy_v1_train_proto_depIdxs = []int32{
 	44, // 39: deploy.v1.TrainOffer.refusal:type_name -> deploy.v1.Objection
 	28, // 40: deploy.v1.GetTrainSteeringResponse.seen:type_name -> deploy.v1.SeenTrain
 	29, // 41: deploy.v1.GetTrainSteeringResponse.offers:type_name -> deploy.v1.TrainOffer
-	3,  // 42: deploy.v1.GetTrainResponse.train:type_name -> deploy.v1.Train
-	3,  // 43: deploy.v1.ListTrainsResponse.trains:type_name -> deploy.v1.Train
-	45, // 44: deploy.v1.ApproveTrainRequest.SignaturesEntry.value:type_name -> deploy.v1.SignedStatement
-	9,  // 45: deploy.v1.TrainService.PrepareTrain:input_type -> deploy.v1.PrepareTrainRequest
-	11, // 46: deploy.v1.TrainService.RollbackTrain:input_type -> deploy.v1.RollbackTrainRequest
-	13, // 47: deploy.v1.TrainService.PlanTrain:input_type -> deploy.v1.PlanTrainRequest
-	16, // 48: deploy.v1.TrainService.DrainNode:input_type -> deploy.v1.DrainNodeRequest
-	18, // 49: deploy.v1.TrainService.ApproveTrain:input_type -> deploy.v1.ApproveTrainRequest
-	20, // 50: deploy.v1.TrainService.RejectTrain:input_type -> deploy.v1.RejectTrainRequest
-	22, // 51: deploy.v1.TrainService.WithdrawTrain:input_type -> deploy.v1.WithdrawTrainRequest
-	24, // 52: deploy.v1.TrainService.CancelTrain:input_type -> deploy.v1.CancelTrainRequest
-	26, // 53: deploy.v1.TrainService.RetryTrain:input_type -> deploy.v1.RetryTrainRequest
-	30, // 54: deploy.v1.TrainService.GetTrainSteering:input_type -> deploy.v1.GetTrainSteeringRequest
-	32, // 55: deploy.v1.TrainService.GetTrain:input_type -> deploy.v1.GetTrainRequest
-	34, // 56: deploy.v1.TrainService.ListTrains:input_type -> deploy.v1.ListTrainsRequest
-	10, // 57: deploy.v1.TrainService.PrepareTrain:output_type -> deploy.v1.PrepareTrainResponse
-	12, // 58: deploy.v1.TrainService.RollbackTrain:output_type -> deploy.v1.RollbackTrainResponse
-	14, // 59: deploy.v1.TrainService.PlanTrain:output_type -> deploy.v1.PlanTrainResponse
-	17, // 60: deploy.v1.TrainService.DrainNode:output_type -> deploy.v1.DrainNodeResponse
-	19, // 61: deploy.v1.TrainService.ApproveTrain:output_type -> deploy.v1.ApproveTrainResponse
-	21, // 62: deploy.v1.TrainService.RejectTrain:output_type -> deploy.v1.RejectTrainResponse
-	23, // 63: deploy.v1.TrainService.WithdrawTrain:output_type -> deploy.v1.WithdrawTrainResponse
-	25, // 64: deploy.v1.TrainService.CancelTrain:output_type -> deploy.v1.CancelTrainResponse
-	27, // 65: deploy.v1.TrainService.RetryTrain:output_type -> deploy.v1.RetryTrainResponse
-	31, // 66: deploy.v1.TrainService.GetTrainSteering:output_type -> deploy.v1.GetTrainSteeringResponse
-	33, // 67: deploy.v1.TrainService.GetTrain:output_type -> deploy.v1.GetTrainResponse
-	35, // 68: deploy.v1.TrainService.ListTrains:output_type -> deploy.v1.ListTrainsResponse
-	57, // [57:69] is the sub-list for method output_type
-	45, // [45:57] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	45, // 42: deploy.v1.GetTrainSteeringResponse.decisions:type_name -> deploy.v1.Decisions
+	3,  // 43: deploy.v1.GetTrainResponse.train:type_name -> deploy.v1.Train
+	3,  // 44: deploy.v1.ListTrainsResponse.trains:type_name -> deploy.v1.Train
+	46, // 45: deploy.v1.ApproveTrainRequest.SignaturesEntry.value:type_name -> deploy.v1.SignedStatement
+	9,  // 46: deploy.v1.TrainService.PrepareTrain:input_type -> deploy.v1.PrepareTrainRequest
+	11, // 47: deploy.v1.TrainService.RollbackTrain:input_type -> deploy.v1.RollbackTrainRequest
+	13, // 48: deploy.v1.TrainService.PlanTrain:input_type -> deploy.v1.PlanTrainRequest
+	16, // 49: deploy.v1.TrainService.DrainNode:input_type -> deploy.v1.DrainNodeRequest
+	18, // 50: deploy.v1.TrainService.ApproveTrain:input_type -> deploy.v1.ApproveTrainRequest
+	20, // 51: deploy.v1.TrainService.RejectTrain:input_type -> deploy.v1.RejectTrainRequest
+	22, // 52: deploy.v1.TrainService.WithdrawTrain:input_type -> deploy.v1.WithdrawTrainRequest
+	24, // 53: deploy.v1.TrainService.CancelTrain:input_type -> deploy.v1.CancelTrainRequest
+	26, // 54: deploy.v1.TrainService.RetryTrain:input_type -> deploy.v1.RetryTrainRequest
+	30, // 55: deploy.v1.TrainService.GetTrainSteering:input_type -> deploy.v1.GetTrainSteeringRequest
+	32, // 56: deploy.v1.TrainService.GetTrain:input_type -> deploy.v1.GetTrainRequest
+	34, // 57: deploy.v1.TrainService.ListTrains:input_type -> deploy.v1.ListTrainsRequest
+	10, // 58: deploy.v1.TrainService.PrepareTrain:output_type -> deploy.v1.PrepareTrainResponse
+	12, // 59: deploy.v1.TrainService.RollbackTrain:output_type -> deploy.v1.RollbackTrainResponse
+	14, // 60: deploy.v1.TrainService.PlanTrain:output_type -> deploy.v1.PlanTrainResponse
+	17, // 61: deploy.v1.TrainService.DrainNode:output_type -> deploy.v1.DrainNodeResponse
+	19, // 62: deploy.v1.TrainService.ApproveTrain:output_type -> deploy.v1.ApproveTrainResponse
+	21, // 63: deploy.v1.TrainService.RejectTrain:output_type -> deploy.v1.RejectTrainResponse
+	23, // 64: deploy.v1.TrainService.WithdrawTrain:output_type -> deploy.v1.WithdrawTrainResponse
+	25, // 65: deploy.v1.TrainService.CancelTrain:output_type -> deploy.v1.CancelTrainResponse
+	27, // 66: deploy.v1.TrainService.RetryTrain:output_type -> deploy.v1.RetryTrainResponse
+	31, // 67: deploy.v1.TrainService.GetTrainSteering:output_type -> deploy.v1.GetTrainSteeringResponse
+	33, // 68: deploy.v1.TrainService.GetTrain:output_type -> deploy.v1.GetTrainResponse
+	35, // 69: deploy.v1.TrainService.ListTrains:output_type -> deploy.v1.ListTrainsResponse
+	58, // [58:70] is the sub-list for method output_type
+	46, // [46:58] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_train_proto_init() }
