@@ -14,6 +14,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+	"github.com/countersign-deploy/countersign/internal/host/ownership"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -33,6 +34,7 @@ tasks:
   - id: start
     when: app.version == "2.5.1" && node.name == "node-5"
     command: {run: "echo cannot bind port 8080; exit 1"}
+  - {id: worker, service: {name: worker, state: running}, when: "false"}
 health: [{path: well}]
 stop: [{command: {run: [echo, stopped]}}]
 runbooks:
@@ -63,13 +65,15 @@ func TestEmpty(t *testing.T) {
 	c := newCamera(t, r, "reviewer")
 	c.shootSections()
 	c.shoot("not-found", "/nowhere")
+	c.shoot("cli", "/cli?challenge="+strings.Repeat("A", 43))
+	c.shootAfter("cli-code", "#allow")
 	addApps(r, "shop")
 	r.Project("shop", "--path", "shop", "--all")
 	c.shootProject("shop")
 }
 
 func TestOrdinary(t *testing.T) {
-	r := rig.New(t, rig.Options{Nodes: 6, AgentEnv: []string{"NODE_AGENT_HEALTH_INTERVAL=1s"}})
+	r := rig.New(t, rig.Options{Nodes: 6, AgentEnv: []string{"NODE_AGENT_HEALTH_INTERVAL=1s", pathWithJournal(t)}})
 	allowAll(r, "reviewer")
 	c := newCamera(t, r, "reviewer")
 	apps := []string{"shop", "checkout", "search", "mailer", "docs"}
@@ -96,8 +100,22 @@ func TestOrdinary(t *testing.T) {
 	waiting := r.Prepare("shop-prod", "--from", "shop-staging", "--var", "workers=8", "-m", "Gift cards", "--ticket", "SHOP-412")
 	train := r.Proposal("author", "prepare", "docs-dev@2.9.0", "docs-staging@2.9.0,mailer-staging@1.8.0", "-m", "The spring release")
 
+	r.Project("blog", "--path", "docs", "--all")
+	r.Ctl("admin", "project", "archive", "blog").OK()
+
 	c.shootSections()
 	c.shootProject("checkout-prod")
+	c.shoot("project-archived", "/projects/blog")
+	c.shoot("prepare-plan", "/projects/search-dev/prepare?action=plan&version=3.7.0")
+	for _, node := range r.Nodes[3:] {
+		giveUnit(t, node.StateDir, "search-prod")
+	}
+	c.Open(c.server + "/projects/search-prod/logs")
+	c.shootAfter("logs-read", "#read")
+	c.Open(c.server + "/projects/docs-dev/runbooks")
+	c.Press("#run-backup")
+	c.Await("#stage", "succeeded")
+	c.shootOpenPage("runbook-run")
 	c.shoot("promotion-plan", "/projects/mailer-staging/promote?from=mailer-dev")
 	c.Open(c.server + "/trains")
 	c.Type("#stages-field", "search-dev@3.7.0 search-prod@3.7.0"+kb.Enter)
@@ -108,6 +126,8 @@ func TestOrdinary(t *testing.T) {
 	c.shoot("proposal-rejected", "/proposals/"+rejected.ID)
 	c.shoot("rollout-failed", "/proposals/"+failed.ID+"/rollout")
 	c.shoot("train", "/trains/"+train.ID)
+	c.shootAfter("train-refusal", "#reject")
+	shootEndings(c, r)
 
 	files := testkit.Files{}
 	for i := range 41 {
@@ -119,38 +139,111 @@ func TestOrdinary(t *testing.T) {
 	c.shoot("diff", "/proposals/"+large.ID+"/diff?file=docs/pages/page-1.html")
 }
 
+// shootEndings takes what follows from changes that have ended.
+func shootEndings(c camera, r *rig.Rig) {
+	stale := r.Prepare("search-dev", "--version", "3.6.1", "-m", "Faster indexing")
+	good := runTrain(r, "succeeded", "search-dev@3.7.0", "search-prod@3.7.0")
+	c.shoot("proposal-stale", "/proposals/"+stale.ID)
+	c.shootAfter("again-plan", "#again")
+	c.shoot("train-succeeded", "/trains/"+good.GetId())
+	c.shoot("train-promotion", "/trains/plan?from="+good.GetId())
+	c.shoot("train-rollback", "/trains/plan?rollback="+good.GetId())
+	c.shoot("project-rollback-choices", "/projects/search-dev/rollback")
+
+	failed := runTrain(r, "failed", "checkout-dev@2.5.1", "checkout-prod@2.5.1", "mailer-prod@1.8.0")
+	c.shoot("train-failed", "/trains/"+failed.GetId())
+	c.shoot("project-after-train", "/projects/checkout-dev")
+	c.shoot("trains-ended", "/trains")
+
+	r.Repo.Commit("Add a slow app", testkit.Files{"slow/deploy.yaml": `
+rollout: {canary: 1, batch: 2}
+tasks: [{id: migrate, command: {run: "echo copying the orders; exec sleep 600"}}]
+`})
+	r.Project("reports-prod", "--path", "slow", "--all")
+	running := r.Launch("reports-prod", "--version", "1.0.0", "-m", "First release")
+	r.AwaitOutput(running, "copying the orders")
+	c.shoot("rollout-running", "/proposals/"+running.ID+"/rollout")
+	r.Ctl("author", "cancel", running.ID).OK()
+}
+
+func runTrain(r *rig.Rig, until string, stages ...string) *deployv1.Train {
+	train := r.Proposal("author", append([]string{"prepare"}, stages...)...)
+	r.Approve("reviewer", train).OK()
+	return r.AwaitTrain(&deployv1.Train{Id: train.ID}, until)
+}
+
+// journalctl stands in for systemd's, and prints the same few entries for any unit.
+const journalctl = `#!/bin/sh
+for line in "listening on :8080" "GET /search?q=boots 200 in 12 ms" \
+  "warning: the index /var/lib/search/indexes/products-by-category-and-season/segment-000123.idx is 93% full, and will be merged"; do
+  n=$((n + 1))
+  echo "{\"__CURSOR\": \"$n\", \"__REALTIME_TIMESTAMP\": \"$(date +%s%6N)\", \"MESSAGE\": \"$line\"}"
+done
+`
+
+func pathWithJournal(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "journalctl"), []byte(journalctl), 0o700))
+	return "PATH=" + dir + ":" + os.Getenv("PATH")
+}
+
+// giveUnit notes on a node what the task "worker" would have, had it run.
+func giveUnit(t *testing.T, stateDir, project string) {
+	t.Helper()
+	work := filepath.Join(stateDir, "work", "default", project)
+	testkit.Must(t, ownership.Update(work, func(record *ownership.Record) { record.Units = []string{"worker.service"} }))
+}
+
 func TestAThousandNodes(t *testing.T) {
 	r := rig.New(t, rig.Options{ServerFlags: []string{"--rate-enrol", "0"}})
 	allowAll(r, "reviewer")
 	c := newCamera(t, r, "reviewer")
-	addAgents(t, r, 1000)
+	state := addAgents(t, r, 1000)
 	r.Repo.Commit("Add the edge", testkit.Files{"edge/deploy.yaml": `
 rollout: {canary: 1, batch: 25%, on_failure: stop}
-tasks: [{id: config, file: {path: app.conf, content: "${{ app.version }}"}}]
+tasks:
+  - {id: config, file: {path: app.conf, content: "${{ app.version }} on ${{ node.name }}"}}
+  - {id: worker, service: {name: worker, state: running}, when: "false"}
 stop: [{command: {run: [echo, stopped]}}]
+runbooks:
+  purge: {nodes: all, tasks: [{command: {run: [echo, purged]}}]}
 `})
 	r.Project("edge-prod", "--path", "edge", "--all")
 	deployed := r.Deploy("edge-prod", "--version", "3.0.0", "-m", "First release")
+	r.Repo.Commit("Shorten the timeouts", testkit.Files{"edge/timeouts.conf": "connect = 2s\nread = 10s\n"})
 	waiting := r.Prepare("edge-prod", "--version", "3.1.0", "-m", "Shorter timeouts")
+	r.Project("edge-next", "--path", "edge", "--all")
+	train := r.Proposal("author", "prepare", "edge-next@3.1.0", "edge-prod@3.1.0", "-m", "Shorter timeouts, in two stages")
 
 	c.shootSections()
 	c.shootProject("edge-prod")
 	c.shoot("node", "/nodes/node-500")
 	c.shoot("proposal", "/proposals/"+waiting.ID)
 	c.shoot("rollout", "/proposals/"+deployed.ID+"/rollout")
+	c.shoot("diff", "/proposals/"+waiting.ID+"/diff")
+	c.shoot("diff-of-a-file", "/proposals/"+waiting.ID+"/diff?file=edge/timeouts.conf")
+	c.shoot("prepare-plan", "/projects/edge-prod/prepare?action=plan&version=3.2.0")
+	c.shoot("train", "/trains/"+train.ID)
+	c.shoot("train-plan", "/trains/plan?stages=edge-next+edge-prod&version=3.2.0")
+	giveUnit(t, filepath.Join(state, "node-500"), "edge-prod")
+	c.Open(c.server + "/projects/edge-prod/logs?node=node-500")
+	c.shootAfter("logs-read", "#read")
 }
 
-// addAgents runs many in one process, with their state in memory if there is room.
-func addAgents(t *testing.T, r *rig.Rig, count int) {
+// addAgents runs many in one process, with their state in memory if there is room. It returns where that is.
+func addAgents(t *testing.T, r *rig.Rig, count int) string {
 	t.Helper()
 	program := rig.Bin(t, "load")
 	testkit.Must(t, rig.Build(t.Context(), filepath.Dir(program), "../../bench/load"))
 	token, err := r.API("admin").Pools.CreatePoolToken(t.Context(), new(deployv1.CreatePoolTokenRequest))
 	testkit.Must(t, err)
 	state := cmp.Or(os.Getenv("COUNTERSIGN_MEMORY_DIR"), t.TempDir())
-	rig.NewDaemon(t, "load", []string{"POOL_TOKEN=" + token.GetSecret()}, program, "-dir", state, "-agents", fmt.Sprint(count)).Start()
+	env := []string{"POOL_TOKEN=" + token.GetSecret(), pathWithJournal(t)}
+	rig.NewDaemon(t, "load", env, program, "-dir", state, "-agents", fmt.Sprint(count)).Start()
 	testkit.Eventually(t, "every agent has a link", func() bool {
 		status, err := r.API("admin").Fleet.GetStatus(t.Context(), new(deployv1.GetStatusRequest))
 		return err == nil && int(status.GetServers()[0].GetLinks()) == count
 	})
+	return state
 }

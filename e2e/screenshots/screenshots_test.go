@@ -48,6 +48,7 @@ func newCamera(t *testing.T, r *rig.Rig, user string) camera {
 	c := camera{rig.NewBrowser(t), t, r.Server.URL}
 	c.shoot("sign-in", "/sign-in")
 	c.Open(scenario.ConsoleLink(r, user))
+	c.shootOpenPage("sign-in-link")
 	c.Press("#redeem")
 	return c
 }
@@ -101,6 +102,7 @@ func (c camera) shootSections() {
 	for _, section := range []string{"overview", "proposals", "trains", "projects", "fleet", "charts", "audit"} {
 		c.shoot(section, "/"+section)
 	}
+	c.shoot("projects-archived", "/projects?show=archived")
 }
 
 func (c camera) shootProject(project string) {
@@ -109,4 +111,11 @@ func (c camera) shootProject(project string) {
 	for _, page := range []string{"prepare", "promote", "rollback", "stop", "logs", "runbooks", "restart", "plan"} {
 		c.shoot("project-"+page, "/projects/"+project+"/"+page)
 	}
+}
+
+// shootAfter presses a button of the open page, and takes the page that follows.
+func (c camera) shootAfter(name, button string) {
+	c.t.Helper()
+	c.Press(button)
+	c.shootOpenPage(name)
 }
