@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,8 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/dev/rig"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
+
+var changeRounds = flag.Int("rounds", 21, "how often the reference change and the Compose update are timed")
 
 const oneWave = "rollout: {canary: 0, batch: 100%}\n"
 
@@ -33,22 +37,27 @@ func checkReferenceChange(b *testing.B, root string, nodes int) {
 	testkit.Equal(b, "a file's text", testkit.Read(root, "node-1/7.conf"), "part 7 of node-1")
 }
 
+// timeReferenceChange rolls it out to all the nodes, round after round.
+func timeReferenceChange(b *testing.B, r *rig.Rig) times {
+	r.Project("reference", "--all", "--pin")
+	defer traceSQL(b, r)()
+	return rounds(*changeRounds, func(i int) time.Duration {
+		root := b.TempDir()
+		r.Repo.Commit(fmt.Sprint("round ", i), testkit.Files{"deploy.yaml": referenceChange(root)})
+		p := r.Prepare("reference")
+		time.Sleep(time.Second) // as a person would, so that the round begins at rest
+		defer checkReferenceChange(b, root, len(r.Nodes))
+		return approve(b, r, p)
+	})
+}
+
 func BenchmarkReference(b *testing.B) {
 	for _, nodes := range []int{1, 20} {
 		// One after the other, so that each has the machine to itself.
 		var ours time.Duration
 		b.Run(fmt.Sprintf("nodes=%d/countersign", nodes), func(b *testing.B) {
 			r := install(b, nodes)
-			r.Project("reference", "--all", "--pin")
-			defer traceSQL(b, r)()
-			took := rounds(21, func(i int) time.Duration {
-				root := b.TempDir()
-				r.Repo.Commit(fmt.Sprint("round ", i), testkit.Files{"deploy.yaml": referenceChange(root)})
-				p := r.Prepare("reference")
-				time.Sleep(time.Second) // as a person would, so that the round begins at rest
-				defer checkReferenceChange(b, root, nodes)
-				return approve(b, r, p)
-			})
+			took := timeReferenceChange(b, r)
 			ours = took.median()
 			b.ReportMetric(ms(ours), "median-ms")
 			b.ReportMetric(ms(took.worst()), "worst-ms")
