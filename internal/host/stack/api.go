@@ -17,7 +17,8 @@ import (
 // errNotFound is the engine's answer for an object or a path that it does not have.
 var errNotFound = errors.New("not found")
 
-// engineAPI speaks to the engine, for the few things that docker has no command for.
+// engineAPI speaks to the engine, for what docker has no command for, or would take too long over.
+// Every call on the zero value fails.
 type engineAPI struct {
 	transport *http.Transport
 	close     func()
@@ -70,6 +71,9 @@ func (n Node) openLastingAPI(ctx context.Context) engineAPI {
 
 // call sends body as JSON. The caller closes the answer.
 func (api engineAPI) call(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
+	if api.transport == nil {
+		return nil, errors.New("there is no connection to the engine")
+	}
 	var encoded bytes.Buffer
 	if body != nil {
 		if err := json.NewEncoder(&encoded).Encode(body); err != nil {

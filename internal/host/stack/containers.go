@@ -184,5 +184,9 @@ func (e *otherOwnerError) Error() string {
 
 // inspect describes the containers that match.
 func (n Node) inspect(ctx context.Context, match string) ([]container, error) {
+	key, value, _ := strings.Cut(match, "=")
+	if all, err := n.quick.containersMatching(ctx, map[string][]string{key: {value}}); err == nil {
+		return all, nil
+	}
 	return describe[container](ctx, n, []string{"ps", "--all", "--quiet", "--filter", match}, "inspect")
 }

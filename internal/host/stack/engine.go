@@ -65,6 +65,9 @@ type Node struct {
 	HasRun bool
 	// NoStepBack is set if the revision before this one could not run again, so that an undo alone must bring its containers back.
 	NoStepBack bool
+
+	// quick is set by connect.
+	quick engineAPI
 }
 
 // NameOf returns the Compose project name that a stack has on the node.

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	healthPoll = 250 * time.Millisecond
+	healthPoll = 100 * time.Millisecond
 	// recoveryTime is how long a container that has crashed must then stay up. Docker takes the same as a good start.
 	recoveryTime = 10 * time.Second
 	// loopTime is how long a container may keep crashing, as many do until their database is up.

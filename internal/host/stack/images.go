@@ -39,6 +39,9 @@ func (d Deployment) fetchImages(ctx context.Context, files project, cfg config) 
 }
 
 func (n Node) imageID(ctx context.Context, name string) (string, bool) {
+	if image, err := n.quick.image(ctx, name); err == nil {
+		return image.ID, true
+	}
 	return n.probe(ctx, "docker", "image", "inspect", "--format", "{{.Id}}", "--", name)
 }
 
@@ -187,6 +190,9 @@ func identity(name string) string {
 
 // imageVolumes returns the paths that an image declares with VOLUME.
 func (n Node) imageVolumes(ctx context.Context, image string) ([]string, error) {
+	if described, err := n.quick.image(ctx, image); err == nil {
+		return text.Keys(described.Config.Volumes), nil
+	}
 	described, err := n.ask(ctx, "image", "inspect", "--format", "{{json .Config}}", "--", image)
 	if err != nil {
 		return nil, err

@@ -58,6 +58,9 @@ type pool struct {
 }
 
 func (n Node) networks(ctx context.Context) ([]network, error) {
+	if all, err := n.quick.networks(ctx); err == nil {
+		return all, nil
+	}
 	return describe[network](ctx, n, []string{"network", "ls", "--quiet"}, "network", "inspect")
 }
 

@@ -2,10 +2,8 @@ package stack
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
-	"net/url"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -60,28 +58,10 @@ func (check *containersCheck) containers(ctx context.Context) ([]container, erro
 }
 
 // ownContainers returns those of a stack's services that carry the project's label.
-func (api engineAPI) ownContainers(ctx context.Context, stack, project string) (all []container, err error) {
+func (api engineAPI) ownContainers(ctx context.Context, stack, project string) ([]container, error) {
 	labels := []string{projectLabel + "=" + stack, ownerLabel + "=" + project}
-	filters, err := json.Marshal(map[string][]string{"label": labels})
-	if err != nil {
-		return nil, err
-	}
-	var listed []struct{ ID string }
-	query := url.Values{"all": {"true"}, "filters": {string(filters)}}
-	if err := api.get(ctx, "/containers/json?"+query.Encode(), &listed); err != nil {
-		return nil, err
-	}
-	for _, entry := range listed {
-		var c container
-		switch err := api.get(ctx, "/containers/"+entry.ID+"/json", &c); {
-		case errors.Is(err, errNotFound): // it was removed meanwhile
-		case err != nil:
-			return nil, err
-		case c.Config.Labels[oneOffLabel] != "True":
-			all = append(all, c)
-		}
-	}
-	return all, nil
+	all, err := api.containersMatching(ctx, map[string][]string{"label": labels})
+	return filter(all, func(c container) bool { return c.Config.Labels[oneOffLabel] != "True" }), err
 }
 
 func (check *containersCheck) assess(all []container, now time.Time) health.Finding {

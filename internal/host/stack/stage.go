@@ -16,6 +16,7 @@ import (
 // pulls and builds, and refuses a change that would do harm. It works on a copy of the release, so that a failure
 // leaves the running app its files, and so that no data of the app gets into an image.
 func (d Deployment) Stage(ctx context.Context) error {
+	defer d.connect(ctx)()
 	if _, err := d.observe(ctx); err != nil {
 		return err
 	}

@@ -76,6 +76,7 @@ func missedPostStart(c container, record ownership.Stack) bool {
 // NeedsUp words what is to be done about containers that are missing, outdated, unwell or surplus.
 // A job that has finished well is none of these.
 func (d Deployment) NeedsUp(ctx context.Context) (string, error) {
+	defer d.connect(ctx)()
 	s, err := d.survey(ctx)
 	needs := slices.Concat(word("up", s.pending), word("restart", s.restarting), word("remove", servicesOf(s.surplus)))
 	return strings.Join(needs, "; "), err

@@ -14,6 +14,7 @@ import (
 // Up changes the services that need it, and waits until all are well. Stage has fetched the images. It makes Stage's
 // checks again, since tasks have run since, and since a task with ignore_errors gets here although those failed.
 func (d Deployment) Up(ctx context.Context) error {
+	defer d.connect(ctx)()
 	own, err := d.observe(ctx)
 	if err != nil {
 		return err

@@ -30,7 +30,10 @@ func (all volumes) has(name string) bool {
 }
 
 func (n Node) volumes(ctx context.Context) (volumes, error) {
-	described, err := describe[volume](ctx, n, []string{"volume", "ls", "--quiet"}, "volume", "inspect")
+	described, err := n.quick.volumes(ctx)
+	if err != nil {
+		described, err = describe[volume](ctx, n, []string{"volume", "ls", "--quiet"}, "volume", "inspect")
+	}
 	all := volumes{}
 	for _, v := range described {
 		all[v.Name] = v
