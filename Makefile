@@ -55,7 +55,7 @@ test: ## all tests that need no root, with the race detector
 	$(call run-tests,race-tests,$(RACE) -parallel 4 -timeout 30m,go list ./...)
 
 test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, and the other programs of docs/reference/testing.md
-	@scripts/get postgres postgres-18 pgbouncer git ssh curl cc docker old-compose servers gitea vault systemd-host first-agent balancer nfpm sandbox tofu ansible chromium
+	@scripts/get postgres postgres-18 pgbouncer git ssh curl cc docker old-compose servers gitea vault systemd-host first-agent balancer nfpm sandbox strace tofu ansible chromium
 	$(WITH_TOOLS) go test $(RACE) -count=1 -parallel 3 -timeout 30m -tags system ./e2e/system/
 
 upgrade: ## a running installation of the first release, through the steps in CHANGELOG.md; needs git's history

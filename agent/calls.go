@@ -27,8 +27,9 @@ type order struct {
 	target     revision.Target
 	action     revision.Action
 	cause      policy.Cause
-	// call is set only in an order that was read from the disk.
-	call *deployv1.Call
+	// call is set only in an order that was read from the disk, and sound if that found nothing wrong.
+	call  *deployv1.Call
+	sound bool
 }
 
 func fenceOf(call *deployv1.Call) ledger.Fence {

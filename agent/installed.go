@@ -27,8 +27,11 @@ const keptReleases = 3
 const keptFile = "kept.json"
 
 // loadOrder returns the zero order, which has no tasks, if there is no such file. The host may have been another node then.
-func loadOrder(file string) (order, error) {
-	encoded, err := os.ReadFile(file)
+func loadOrder(file string) (order, error) { return loadOrderLike(order{}, file) }
+
+// loadOrderLike does not decode the revision again if the file has the call of an order that has been loaded.
+func loadOrderLike(loaded order, file string) (order, error) {
+	encoded, err := disk.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return order{}, nil
 	}
@@ -36,8 +39,11 @@ func loadOrder(file string) (order, error) {
 	if err := errors.Join(err, proto.Unmarshal(encoded, &call)); err != nil {
 		return order{}, fmt.Errorf("cannot tell what is installed: %w", err)
 	}
+	if loaded.sound && proto.Equal(loaded.call, &call) {
+		return loaded, nil
+	}
 	o, err := readOrder(&call)
-	o.call = &call
+	o.call, o.sound = &call, err == nil
 	return o, err
 }
 
@@ -75,12 +81,13 @@ func (r *run) settle() error {
 		return err
 	}
 	health, reason := r.healthAfterApply()
-	r.reports.observe(applied, func(seen *observation) {
+	r.reports.observeForOutcome(applied, func(seen *observation) {
 		seen.drift, seen.health, seen.healthReason = new(deployv1.DriftReport), health, reason
 	})
 	if err := os.Link(r.dir.installedFile(r.project), r.dir.settledFile(r.project)); err != nil {
 		return err
 	}
+	// This also makes durable what the end of the run has placed there: the kept releases, and what the project owns.
 	return disk.SyncDir(r.dir.work(r.project))
 }
 
@@ -160,7 +167,7 @@ func (r *run) prune(ctx context.Context, host task.Host, succeeded bool) error {
 			return k.Release == ours.Release && slices.Equal(k.Images, ours.Images) && slices.Equal(k.Imports, ours.Imports)
 		})
 		keep = append([]kept{ours}, keep[:min(len(keep), keptReleases-1)]...)
-		if err := disk.WriteJSON(file, keep); err != nil {
+		if err := disk.PlaceJSON(file, keep); err != nil {
 			return err
 		}
 	}

@@ -103,7 +103,7 @@ func createJournal(runDir string, call *deployv1.Call) (*journal, error) {
 	if err := j.raiseFloor(); err != nil {
 		return j, err
 	}
-	return j, errors.Join(j.write(event{Call: encoded}), disk.SyncDir(runDir), disk.SyncDir(filepath.Dir(runDir)))
+	return j, errors.Join(j.write(event{Call: encoded}), disk.SyncDirs(runDir, filepath.Dir(runDir)))
 }
 
 // openJournal is readJournal for a run that is to go on.

@@ -3,23 +3,31 @@ package disk
 import (
 	"encoding/json"
 	"errors"
-	"os"
+	"path/filepath"
 
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 )
 
 // WriteJSON replaces a file of private state, durably.
 func WriteJSON[T any](path string, value T) error {
+	if err := PlaceJSON(path, value); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+// PlaceJSON is WriteJSON for a caller that has the folder synced later. Until then, a power cut may bring back the old file.
+func PlaceJSON[T any](path string, value T) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
-	return WriteFile(path, append(data, '\n'), 0o600)
+	return place(path, 0o600, writing(append(data, '\n')))
 }
 
 // ReadJSON refuses a file that it does not understand in full.
 func ReadJSON[T any](path string) (value T, err error) {
-	data, err := os.ReadFile(path)
+	data, err := ReadFile(path)
 	if err != nil {
 		return value, err
 	}

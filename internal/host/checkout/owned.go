@@ -39,6 +39,7 @@ func (c Checkout) loadOwned() (owned, error) {
 }
 
 // announce makes it durable that the files are coming, and keeps what an install that was cut short had announced.
+// It always syncs the work folder, and the record of what the project owns relies on that.
 func (c Checkout) announce(before, after owned) error {
 	if _, err := os.Lstat(c.comingFile()); err == nil {
 		if err := before.save(c.ownedFile()); err != nil {

@@ -273,12 +273,8 @@ func (s *syncer) syncDirs(written []release.File) error {
 	for _, f := range written {
 		for dir := f.Path; dir != "."; {
 			dir = path.Dir(dir)
-			dirs[dir] = true
+			dirs[filepath.Join(s.root.Name(), dir)] = true
 		}
 	}
-	var err error
-	for dir := range dirs {
-		err = errors.Join(err, disk.SyncDir(filepath.Join(s.root.Name(), dir)))
-	}
-	return err
+	return disk.SyncDirs(text.Keys(dirs)...)
 }

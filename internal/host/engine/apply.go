@@ -74,7 +74,12 @@ func (r *Run) showLogs(ctx context.Context) {
 }
 
 // take gives each step of the phases its turn, but for those that an earlier process saw to their end.
-func (r *Run) take(ctx context.Context, phases ...plan.Phase) error {
+func (r *Run) take(ctx context.Context, phases ...plan.Phase) (err error) {
+	defer func() {
+		if closeErr := r.closeBatch(); err == nil {
+			err = closeErr
+		}
+	}()
 	for _, s := range r.steps {
 		if _, ended := r.records[s.Key]; ended || !slices.Contains(phases, s.Phase()) {
 			continue
@@ -108,6 +113,11 @@ func (r *Run) turn(ctx context.Context, s *task.Step) (err error) {
 		r.records[s.Key] = record
 		return nil
 	}
+	if !r.batch.Has(s) {
+		if err := r.closeBatch(); err != nil {
+			return err
+		}
+	}
 	if err := r.MayContinue(); err != nil {
 		return err
 	}
@@ -117,7 +127,7 @@ func (r *Run) turn(ctx context.Context, s *task.Step) (err error) {
 	if err := r.drainIfNeeded(ctx, s); err != nil {
 		return err
 	}
-	if err := r.Journal.Began(record); err != nil {
+	if err := r.noteBegan(record); err != nil {
 		return err
 	}
 	if record.Status, record.Detail, err = r.converge(ctx, s); err == nil {
@@ -141,7 +151,7 @@ func (r *Run) turn(ctx context.Context, s *task.Step) (err error) {
 	if r.records[s.Key] = record; err != nil {
 		return err
 	}
-	return r.Journal.Ended(record)
+	return r.noteEnded(record)
 }
 
 func (r *Run) hostFor(key string) task.Host {
@@ -149,7 +159,7 @@ func (r *Run) hostFor(key string) task.Host {
 	h.Mark, h.Restart = Mark(h.Mark, key), r.pending.causes(key)
 	h.OweRestart = func(cause string) error { return r.pending.oweStep(key, cause) }
 	h.Rebooted, h.LetIn, h.Upkeep = key == r.RebootedFor, r.checkout().LetIn, r.Upkeep
-	h.DryRun = r.DryRun
+	h.DryRun, h.Batch = r.DryRun, r.batch
 	// A drain is taken back by an undrain, and not by an undo.
 	if (plan.Record{Key: key}).Phase() == "" {
 		h.Undo = r.record
@@ -186,6 +196,7 @@ func (r *Run) converge(ctx context.Context, s *task.Step) (plan.Status, string, 
 			return "", "", err
 		}
 	}
+	r.openBatch(ctx, s)
 	err = s.Apply(ctx, r.hostFor(s.Key))
 	if change = s.Changed(change); err == nil && change == "" {
 		return plan.Unchanged, "", r.pending.withdraw(s)

@@ -67,6 +67,9 @@ type Run struct {
 	claims          []task.Claim
 	record          *undo.Record
 	undone          undone
+	// batch is open while file steps share one, and batched are those of them that the journal has yet to learn the end of.
+	batch   *task.Batch
+	batched []plan.Record
 	// These are for a check for drift. filesDrifted is set if a step that manages files has drifted.
 	share        func(release.File) checkout.Claim
 	difference   checkout.Difference

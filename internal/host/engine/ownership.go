@@ -62,7 +62,8 @@ func (r *Run) respectOthers(own bool) error {
 	if !own {
 		return nil
 	}
-	return ownership.Update(r.Host.Site.WorkDir, func(record *ownership.Record) {
+	// The install follows, and syncs the work folder before any task has its turn.
+	return ownership.Place(r.Host.Site.WorkDir, func(record *ownership.Record) {
 		files, units := r.managed(nil)
 		record.Files, record.Units = union(record.Files, files), slices.Compact(slices.Sorted(slices.Values(append(units, record.Units...))))
 	})
@@ -143,7 +144,8 @@ func (r *Run) ownOnly() error {
 	if r.Owners == nil || r.Action != revision.ActionApply {
 		return nil
 	}
-	return ownership.Update(r.Host.Site.WorkDir, func(record *ownership.Record) {
+	// The agent syncs the work folder as it notes the success. The old record only claims more.
+	return ownership.Place(r.Host.Site.WorkDir, func(record *ownership.Record) {
 		record.Files, record.Units = r.managed(record.Files)
 	})
 }

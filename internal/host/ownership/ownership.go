@@ -47,6 +47,15 @@ func Load(workDir string) (Record, error) {
 
 // Update changes a project's record, durably. It writes nothing if the record stays the same.
 func Update(workDir string, change func(*Record)) error {
+	return update(workDir, change, disk.WriteJSON)
+}
+
+// Place is Update for a caller that has the work folder synced later. Until then, a power cut may bring back the old record.
+func Place(workDir string, change func(*Record)) error {
+	return update(workDir, change, disk.PlaceJSON)
+}
+
+func update(workDir string, change func(*Record), write func(string, Record) error) error {
 	before, err := Load(workDir)
 	if err != nil {
 		return err
@@ -60,5 +69,5 @@ func Update(workDir string, change func(*Record)) error {
 	if reflect.DeepEqual(before, after) && Exists(workDir) {
 		return nil
 	}
-	return disk.WriteJSON(filepath.Join(workDir, fileName), after)
+	return write(filepath.Join(workDir, fileName), after)
 }

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 )
 
@@ -23,14 +22,13 @@ type Owned struct {
 
 // FilesOfOthers returns, by path, the files of every project but one.
 func (r *Registry) FilesOfOthers(project string) (map[string]Owned, error) {
-	records, err := fs.Glob(os.DirFS(r.Dir), "*/*/"+fileName)
+	projects, err := fs.Glob(os.DirFS(r.Dir), "*/*")
 	if err != nil {
 		return nil, err
 	}
 	files := map[string]Owned{}
-	for _, name := range records {
-		other := strings.TrimSuffix(name, "/"+fileName)
-		if other == project {
+	for _, other := range projects {
+		if other == project || !Exists(filepath.Join(r.Dir, other)) {
 			continue
 		}
 		record, err := Load(filepath.Join(r.Dir, other))

@@ -62,6 +62,10 @@ func (h *Host) idOf(ctx context.Context, database, name string) (int, error) {
 	if id, err := strconv.ParseUint(name, 10, 31); err == nil {
 		return int(id), nil
 	}
+	return h.Batch.idOf(database, name, func() (int, error) { return h.lookUpID(ctx, database, name) })
+}
+
+func (h *Host) lookUpID(ctx context.Context, database, name string) (int, error) {
 	fields, err := h.entryOf(ctx, database, name)
 	if err != nil {
 		return 0, err

@@ -172,18 +172,27 @@ func (w wantedFile) check(ctx context.Context, h *Host) (string, error) {
 	return strings.Join(differences, ", "), nil
 }
 
-func (w wantedFile) write(ctx context.Context, h *Host) error {
+// replaces returns what is at the path, or nil, and the attributes of the file that is to take its place.
+func (w wantedFile) replaces(ctx context.Context, h *Host) (old fs.FileInfo, attrs disk.Attributes, err error) {
 	asked, err := w.attributes.resolve(ctx, h)
 	if err != nil {
-		return untouched{err}
+		return nil, attrs, err
 	}
-	old, _ := lstat(w.path)
-	attrs, err := asked.over(os.OpenFile, w.path, old, w.newMode)
+	old, _ = lstat(w.path)
+	attrs, err = asked.over(os.OpenFile, w.path, old, w.newMode)
+	if w.isPrivate() {
+		attrs.Mode &^= ofOthers
+	}
+	return old, attrs, err
+}
+
+func (w wantedFile) write(ctx context.Context, h *Host) error {
+	old, attrs, err := w.replaces(ctx, h)
 	if err != nil {
 		return untouched{err}
 	}
-	if w.isPrivate() {
-		attrs.Mode &^= ofOthers
+	if drafted, err := h.Batch.publish(h.step, old, attrs); drafted {
+		return err
 	}
 	if err := h.save(w.path); err != nil {
 		return err

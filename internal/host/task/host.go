@@ -66,6 +66,8 @@ type Host struct {
 
 	// Undo is nil unless the step's changes can be undone.
 	Undo *undo.Record
+	// Batch is set if the step is in one.
+	Batch *Batch
 	// Claims are the paths of all the app's tasks, and of other projects.
 	Claims []Claim
 
@@ -112,10 +114,16 @@ func lstat(path string) (fs.FileInfo, error) {
 // refusePlantedLinks keeps root from following a user's link to something that is not that user's.
 // Otherwise an app that owns a folder could aim the next deploy at /etc.
 func (h *Host) refusePlantedLinks(dir string) error {
-	for at := dir; at != "/" && h.account == nil && os.Geteuid() == 0; at = filepath.Dir(at) {
+	if h.account != nil || os.Geteuid() != 0 {
+		return nil
+	}
+	for at := dir; at != "/"; at = filepath.Dir(at) {
 		link, _ := lstat(at)
+		if link == nil || link.Mode()&fs.ModeSymlink == 0 {
+			continue
+		}
 		target, err := os.Stat(at)
-		if link == nil || link.Mode()&fs.ModeSymlink == 0 || err != nil {
+		if err != nil {
 			continue
 		}
 		maker, _ := disk.Owner(link)

@@ -146,6 +146,9 @@ func (s *Step) Apply(ctx context.Context, h Host) error {
 	if lasting {
 		return h.Undo.Around(apply)
 	}
+	if h.Batch != nil {
+		return apply() // the record has the files of the batch's later steps too, so it is sealed at the batch's end
+	}
 	err := apply()
 	if sealErr := h.Undo.Seal(); err == nil {
 		return sealErr

@@ -84,7 +84,7 @@ type line struct {
 // Open reads the record in a folder, and changes nothing. It returns nil if there is none.
 func Open(dir string) (*Record, error) {
 	r := &Record{dir: dir}
-	content, err := os.ReadFile(r.logFile())
+	content, err := disk.ReadFile(r.logFile())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -132,21 +132,29 @@ func create(dir string, revision digest.Digest, origin Origin, own []string) (*R
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	files := make([]file, len(own))
+	// Now, so that one sync of the folder covers both its name and the files that are kept. An empty log is no record.
+	if err := os.WriteFile(r.logFile(), nil, 0o600); err != nil {
+		return nil, err
+	}
+	files, dirs := make([]file, len(own)), disk.RealPaths{}
 	for i, path := range own {
-		files[i] = file{Path: rawName(disk.RealPath(path)), Own: true}
+		files[i] = file{Path: rawName(dirs.Of(path)), Own: true}
 	}
 	lines, err := r.keep(files)
 	if err != nil {
 		return nil, err
 	}
+	if err := disk.SyncDirs(dir, filepath.Dir(dir)); err != nil {
+		return nil, err
+	}
+	// They are sealed as they are, since an undo does not ask what has become of them.
+	for i, f := range files {
+		lines = append(lines, line{Left: &left{File: i, State: f.Old}})
+	}
 	if err := r.write(append(lines, line{Origin: &origin}, line{Revision: revision})...); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(disk.SyncDir(dir), disk.SyncDir(filepath.Dir(dir))); err != nil {
-		return nil, err
-	}
-	return r, r.Seal()
+	return r, nil
 }
 
 // Discard deletes the record in a folder, with all that it has kept.

@@ -76,11 +76,17 @@ func (r *Record) Save(paths ...string) error {
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(files, func(f file) bool { return f.Old.Exists }) {
+		if err := disk.SyncDir(r.dir); err != nil {
+			return err
+		}
+	}
 	return r.write(lines...)
 }
 
 // keep puts what is at each path into the record's folder, and returns the lines that say so. It takes a hard link
-// where it can, and otherwise a copy, once it knows that all the copies fit.
+// where it can, and otherwise a copy, once it knows that all the copies fit. The caller syncs the folder, and then
+// writes the lines.
 func (r *Record) keep(files []file) (lines []line, err error) {
 	first := len(r.files)
 	defer func() {
@@ -90,7 +96,6 @@ func (r *Record) keep(files []file) (lines []line, err error) {
 	}()
 	var toCopy []int
 	var sizes []int64
-	keptAny := false
 	for i := range files {
 		f := &files[i]
 		linked, err := f.link(r.keptName(first + i))
@@ -100,7 +105,6 @@ func (r *Record) keep(files []file) (lines []line, err error) {
 		if f.Old.Exists && !linked && f.Old.canBeCopied() {
 			toCopy, sizes = append(toCopy, i), append(sizes, f.Old.Size)
 		}
-		keptAny = keptAny || f.Old.Exists
 		lines = append(lines, line{File: f})
 	}
 	if err := disk.NeedRoom(r.dir, sizes); err != nil {
@@ -111,10 +115,7 @@ func (r *Record) keep(files []file) (lines []line, err error) {
 			return nil, fmt.Errorf("cannot keep %s for an undo: %w", files[i].path(), err)
 		}
 	}
-	if !keptAny {
-		return lines, nil
-	}
-	return lines, disk.SyncDir(r.dir)
+	return lines, nil
 }
 
 // link reads the file's state, and tries a hard link. That fails for a folder, and across file systems.
