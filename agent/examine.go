@@ -32,27 +32,61 @@ const (
 	thorough depth = true
 )
 
-// examineNode covers the files that belong to no project.
-func (d stateDir) examineNode(cfg Config) damages {
+// nodeRecord is one of those that belong to no project. What examine finds changes only with the files.
+type nodeRecord struct {
+	files   []string
+	examine func(found *damages)
+}
+
+func (d stateDir) nodeRecords(cfg Config, checkpoints *checkpoints) []nodeRecord {
+	return []nodeRecord{
+		{[]string{d.identityFile(), d.keyFile(), d.nextKeyFile()}, func(found *damages) {
+			found.note(d.checkIdentity(), (*mender).restoreIdentity)
+			_, err := loadKey(d.nextKeyFile())
+			found.note(disk.Damaged(d.nextKeyFile(), unlessAbsent(err)), discard("the next renewal makes another"))
+		}},
+		{[]string{d.fenceFile()}, func(found *damages) {
+			_, err := d.readFences()
+			found.note(err, (*mender).restoreFences)
+		}},
+		{[]string{d.ageKeyFile(), d.maskingKeyFile()}, func(found *damages) {
+			found.note(checkAgeKey(d.ageKeyFile()), (*mender).restoreAgeKey)
+			found.note(checkAgeKey(d.maskingKeyFile()), discard("the next run with a secret makes another"))
+		}},
+		{[]string{cfg.trustFile(), d.acceptedFile(), d.pinnedTrustDir()}, func(found *damages) {
+			found.note(d.checkTrustFile(cfg), refuseTrustFile)
+			_, err := disk.ReadNonNull[memory](d.acceptedFile())
+			found.note(unlessAbsent(err), refuseTrustMemory)
+		}},
+		{[]string{d.holdFile()}, func(found *damages) {
+			_, err := d.readHold()
+			found.note(unlessAbsent(err), (*mender).holdAgain)
+		}},
+		{[]string{d.checkpointFile()}, func(found *damages) {
+			found.note(d.checkCheckpoint(checkpoints), (*mender).forgetCheckpoint)
+		}},
+		// A bundle runs only while no agent does.
+		{[]string{d.bundleRuns()}, func(found *damages) {
+			for _, runDir := range damagedJournals(d.bundleRuns()) {
+				*found = append(*found, damage{path: runDir, remedy: (*mender).giveUpBundle})
+			}
+		}},
+	}
+}
+
+func (r nodeRecord) damage() damages {
 	return confirmed(func() (found damages) {
-		found.note(d.checkIdentity(), (*mender).restoreIdentity)
-		_, err := loadKey(d.nextKeyFile())
-		found.note(disk.Damaged(d.nextKeyFile(), unlessAbsent(err)), discard("the next renewal makes another"))
-		_, err = d.readFences()
-		found.note(err, (*mender).restoreFences)
-		found.note(checkAgeKey(d.ageKeyFile()), (*mender).restoreAgeKey)
-		found.note(checkAgeKey(d.maskingKeyFile()), discard("the next run with a secret makes another"))
-		found.note(d.checkTrustFile(cfg), refuseTrustFile)
-		_, err = disk.ReadNonNull[memory](d.acceptedFile())
-		found.note(unlessAbsent(err), refuseTrustMemory)
-		_, err = d.readHold()
-		found.note(unlessAbsent(err), (*mender).holdAgain)
-		found.note(d.checkCheckpoint(), (*mender).forgetCheckpoint)
-		for _, runDir := range damagedJournals(d.bundleRuns()) {
-			found = append(found, damage{path: runDir, remedy: (*mender).giveUpBundle})
-		}
+		r.examine(&found)
 		return found
 	})
+}
+
+// examineNode covers the files that belong to no project.
+func (d stateDir) examineNode(cfg Config) (found damages) {
+	for _, record := range d.nodeRecords(cfg, new(checkpoints)) {
+		found = append(found, record.damage()...)
+	}
+	return found
 }
 
 func (d stateDir) checkIdentity() error {
@@ -82,13 +116,13 @@ func (d stateDir) checkTrustFile(cfg Config) error {
 	return disk.Damaged(file, err)
 }
 
-func (d stateDir) checkCheckpoint() error {
-	if _, err := os.ReadFile(d.checkpointFile()); err != nil {
+func (d stateDir) checkCheckpoint(checkpoints *checkpoints) error {
+	if _, err := disk.ReadFile(d.checkpointFile()); err != nil {
 		return unlessAbsent(err)
 	}
 	kept, err := ledger.ReadKept(d.checkpointFile())
 	if err == nil {
-		_, err = kept.Open()
+		_, err = checkpoints.open(kept)
 	}
 	return disk.Damaged(d.checkpointFile(), err)
 }
@@ -139,7 +173,7 @@ func checkHistory(history secret.History) error {
 func (d stateDir) examineFolder(folder projectKey, how depth) (found damages) {
 	work, files := d.work(folder), d.checkoutOf(folder)
 	installed, installedErr := loadOrder(d.installedFile(folder))
-	settled, settledErr := loadOrder(d.settledFile(folder))
+	settled, settledErr := loadOrderLike(installed, d.settledFile(folder))
 	if installedErr == nil && installed.digest == "" && settled.digest != "" {
 		installedErr = fs.ErrNotExist
 	}

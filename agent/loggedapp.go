@@ -63,7 +63,7 @@ func (app *loggedApp) stampOfSecrets() string {
 	own := []string{app.dir.installedFile(app.project), app.dir.secretHistory(app.project).File}
 	var stamp strings.Builder
 	for _, path := range append(own, engine.SecretFiles(app.installed.revision.Plan)...) {
-		stamp.WriteString(stampOfFile(path))
+		stamp.WriteString(stampOfFiles(path))
 	}
 	return stamp.String()
 }

@@ -26,8 +26,10 @@ type appOnDisk struct {
 	suspect bool
 }
 
-// nodeOnDisk is what the state folder says of the node itself.
-type nodeOnDisk struct {
+// nodeOnDisk is what the state folder says of each of the node's own records, by their numbers.
+type nodeOnDisk map[int]recordOnDisk
+
+type recordOnDisk struct {
 	damage []string
 	stamp  string
 }
@@ -35,10 +37,10 @@ type nodeOnDisk struct {
 // knownProjects are those that have had a call, or have something installed, as from a bundle.
 func (a *agent) knownProjects() []projectKey {
 	known := map[projectKey]bool{}
-	folders, _ := fs.Glob(os.DirFS(a.dir.work("")), "*/*/installed")
-	for _, file := range folders {
-		if folder := strings.TrimSuffix(file, "/installed"); !strings.HasSuffix(folder, jobSuffix) {
-			known[projectKey(folder)] = true
+	folders, _ := fs.Glob(os.DirFS(a.dir.work("")), "*/*")
+	for _, name := range folders {
+		if folder := projectKey(name); !folder.isForJobs() && exists(a.dir.installedFile(folder)) {
+			known[folder] = true
 		}
 	}
 	a.mu.Lock()
@@ -57,7 +59,7 @@ func (d stateDir) readApp(project projectKey, last appOnDisk) appOnDisk {
 	}
 	// What cannot be read is named as damage.
 	installed, _ := loadOrder(d.installedFile(project))
-	settled, _ := loadOrder(d.settledFile(project))
+	settled, _ := loadOrderLike(installed, d.settledFile(project))
 	_, notStopped := os.Lstat(d.stoppedFile(project))
 
 	damage := d.examineProject(project, depth(last.suspect))
@@ -82,13 +84,18 @@ func (d stateDir) readApp(project projectKey, last appOnDisk) appOnDisk {
 	return found
 }
 
-// readNode returns last if none of the node's own files has changed.
-func (d stateDir) readNode(cfg Config, last nodeOnDisk) nodeOnDisk {
-	stamp := stampOf(string(d)) + stampOfFile(cfg.trustFile())
-	if last.stamp == stamp {
-		return last
+// nodeDamage words the damage to the node's own records. Every run changes two of them, and to check a key is slow,
+// so it examines only those that have changed. The caller has locked the reporter.
+func (a *agent) nodeDamage() (words []string) {
+	for i, record := range a.dir.nodeRecords(a.cfg, &a.witness.checkpoints) {
+		last, known := a.reports.node[i]
+		if stamp := stampOfFiles(record.files...); !known || last.stamp != stamp {
+			last = recordOnDisk{damage: record.damage().words(a.dir), stamp: stamp}
+			a.reports.node[i] = last
+		}
+		words = append(words, last.damage...)
 	}
-	return nodeOnDisk{damage: d.examineNode(cfg).words(d), stamp: stamp}
+	return words
 }
 
 // examineThoroughly examines a project thoroughly, and has its report name what that finds.
@@ -119,7 +126,7 @@ func (r *reporter) forgetDisk() {
 	for project, last := range r.onDisk {
 		r.onDisk[project] = appOnDisk{suspect: last.suspect}
 	}
-	r.node = nodeOnDisk{}
+	clear(r.node)
 	r.changed.Raise()
 }
 
@@ -127,16 +134,21 @@ func (r *reporter) forgetDisk() {
 func (d stateDir) stampOfProject(project projectKey) string {
 	work := d.work(project)
 	return stampOf(work) + stampOf(d.work(project+jobSuffix)) + stampOf(d.checkoutOf(project).ListingDir()) +
-		stampOfFile(undo.LogFile(engine.UndoDir(work))) + stampOfFile(d.maskingKeyFile())
+		stampOfFiles(undo.LogFile(engine.UndoDir(work)), d.maskingKeyFile())
 }
 
-func stampOfFile(path string) string {
-	info, err := os.Stat(path)
-	if err != nil {
-		return ""
+// stampOfFiles differs once any of them has been added, removed, replaced or written to.
+func stampOfFiles(paths ...string) string {
+	var stamp []byte
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			continue
+		}
+		stat, _ := info.Sys().(*syscall.Stat_t)
+		stamp = fmt.Appendln(stamp, info.Name(), stat.Ino, stat.Size, stat.Ctim.Nano())
 	}
-	stat, _ := info.Sys().(*syscall.Stat_t)
-	return fmt.Sprintln(info.Name(), stat.Ino, stat.Size, stat.Ctim)
+	return string(stamp)
 }
 
 // stampOf differs once a file directly in the folder has been added, removed, replaced or written to.
@@ -145,7 +157,7 @@ func stampOf(dir string) string {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if !entry.IsDir() {
-			stamp.WriteString(stampOfFile(filepath.Join(dir, entry.Name())))
+			stamp.WriteString(stampOfFiles(filepath.Join(dir, entry.Name())))
 		}
 	}
 	return stamp.String()

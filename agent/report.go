@@ -50,6 +50,7 @@ type toldApp struct {
 func newReporter() *reporter {
 	return &reporter{
 		observed: map[projectKey]observation{}, onDisk: map[projectKey]appOnDisk{}, toldApps: map[projectKey]toldApp{},
+		node: nodeOnDisk{},
 	}
 }
 
@@ -75,9 +76,8 @@ func (r *reporter) observeForOutcome(o order, note func(*observation)) {
 func (a *agent) wholeReport() *deployv1.Report {
 	a.reports.mu.Lock()
 	defer a.reports.mu.Unlock()
-	a.reports.node = a.dir.readNode(a.cfg, a.reports.node)
 	report := a.describe(a.knownProjects())
-	report.Damage = a.reports.node.damage
+	report.Damage = a.nodeDamage()
 	return report
 }
 

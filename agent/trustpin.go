@@ -21,11 +21,15 @@ import (
 // A step back runs an older revision's tasks, and any of those could write an older trust file. So the run first pins
 // the file: it keeps a copy, which stands in for the file until the run ends, and then takes the file's place.
 
-func (d stateDir) pinnedTrustFile(run id.Run) string { return d.join("pinned-trust", string(run)) }
+func (d stateDir) pinnedTrustDir() string { return d.join("pinned-trust") }
+
+func (d stateDir) pinnedTrustFile(run id.Run) string {
+	return filepath.Join(d.pinnedTrustDir(), string(run))
+}
 
 // trustFileInForce is the trust file, unless a run has pinned it.
 func (cfg Config) trustFileInForce() string {
-	dir := filepath.Dir(stateDir(cfg.StateDir).pinnedTrustFile("any"))
+	dir := stateDir(cfg.StateDir).pinnedTrustDir()
 	pins, _ := os.ReadDir(dir)
 	for _, pin := range pins {
 		if id.RunID.Check(pin.Name()) == nil {
@@ -115,7 +119,7 @@ func (a *agent) unpinTrustFile(run id.Run) (putBack bool, err error) {
 
 // unpinAll is for an agent that starts. A run that goes on pins the file again.
 func (a *agent) unpinAll() error {
-	pins, _ := os.ReadDir(filepath.Dir(a.dir.pinnedTrustFile("any")))
+	pins, _ := os.ReadDir(a.dir.pinnedTrustDir())
 	for _, pin := range pins {
 		if id.RunID.Check(pin.Name()) != nil {
 			continue

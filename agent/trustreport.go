@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// trustInterval is how long a trust file that was edited by hand may go untold.
+// trustInterval is how long a trust file that was edited by hand may go untold. It grows to a quarter of the server's spread.
 const trustInterval = 2 * time.Second
 
 // trustReport lets the server foresee what this node will refuse. It is nil if the node cannot tell.
@@ -31,21 +30,12 @@ func (a *agent) trustReport() *deployv1.TrustReport {
 	return &deployv1.TrustReport{File: content}
 }
 
-// trustState changes whenever the report may have, and takes no parsing.
-func (a *agent) trustState() string {
-	content, err := os.ReadFile(a.cfg.trustFileInForce())
-	state := fmt.Sprint(string(content), err)
-	if accepted, err := os.Stat(a.dir.acceptedFile()); err == nil {
-		state += fmt.Sprint(accepted.Size(), accepted.ModTime().UnixNano())
-	}
-	return state
-}
-
-// watchTrust has the server told of each change to the trust file.
+// watchTrust has the server told of each change to the trust file. It reads nothing while none of the files changes.
 func (a *agent) watchTrust(ctx context.Context) {
-	for seen := ""; wake.Wait(ctx, nil, trustInterval); {
-		if state := a.trustState(); state != seen {
-			seen = state
+	files := []string{a.cfg.trustFile(), a.dir.acceptedFile(), a.dir.pinnedTrustDir()}
+	for seen := "not yet"; wake.Wait(ctx, nil, max(trustInterval, time.Duration(a.spread.Load())/4)); {
+		if stamp := stampOfFiles(files...); stamp != seen {
+			seen = stamp
 			a.tellTrustIfChanged()
 		}
 	}

@@ -33,7 +33,30 @@ type witness struct {
 	// told is what the server was last told of the trust file.
 	told atomic.Pointer[deployv1.WitnessRequest]
 	// writing guards the checkpoint's file, since each run brings checkpoints of its own.
-	writing sync.Mutex
+	writing     sync.Mutex
+	checkpoints checkpoints
+}
+
+// checkpoints checks the signature of each checkpoint once, where a run would otherwise check six.
+type checkpoints struct {
+	last atomic.Pointer[openedCheckpoint]
+}
+
+type openedCheckpoint struct {
+	kept       ledger.Kept
+	checkpoint ledger.Checkpoint
+}
+
+// open is kept.Open.
+func (c *checkpoints) open(kept ledger.Kept) (ledger.Checkpoint, error) {
+	if last := c.last.Load(); last != nil && last.kept == kept {
+		return last.checkpoint, nil
+	}
+	checkpoint, err := kept.Open()
+	if err == nil {
+		c.last.Store(&openedCheckpoint{kept, checkpoint})
+	}
+	return checkpoint, err
 }
 
 // keptCheckpoint is empty if the file is damaged. That loses a witness, and lets nothing in.
@@ -98,7 +121,7 @@ func (a *agent) takeFinalCheckpoint(shown ledger.Kept, answer *deployv1.WitnessR
 // takeCheckpoint keeps the checkpoint of an answer, and reports whether that is proven to extend the one that was shown.
 func (a *agent) takeCheckpoint(shown ledger.Kept, answer *deployv1.WitnessResponse) (proven bool) {
 	offered := ledger.Kept{Key: answer.GetKey(), Checkpoint: answer.GetCheckpoint()}
-	proven = isProven(shown, offered, answer.GetProof())
+	proven = a.witness.checkpoints.isProven(shown, offered, answer.GetProof())
 	if offered.Checkpoint == "" || offered == shown {
 		return proven
 	}
@@ -109,15 +132,15 @@ func (a *agent) takeCheckpoint(shown ledger.Kept, answer *deployv1.WitnessRespon
 }
 
 // isProven is true of any offer to a node that has no checkpoint.
-func isProven(known, offered ledger.Kept, hashes [][]byte) bool {
+func (c *checkpoints) isProven(known, offered ledger.Kept, hashes [][]byte) bool {
 	if offered == known {
 		return true
 	}
-	earlier, err := known.Open()
+	earlier, err := c.open(known)
 	if err != nil {
 		return true
 	}
-	latest, err := offered.Open()
+	latest, err := c.open(offered)
 	if err != nil || offered.Key != known.Key {
 		return false
 	}
@@ -130,7 +153,7 @@ func isProven(known, offered ledger.Kept, hashes [][]byte) bool {
 
 // keepCheckpoint also takes one that is not proven, since a server offers that only after a recovery.
 func (a *agent) keepCheckpoint(shown, offered ledger.Kept, proven bool) error {
-	latest, err := offered.Open()
+	latest, err := a.witness.checkpoints.open(offered)
 	if err != nil {
 		return err
 	}
