@@ -48,6 +48,7 @@ func runCommand(cfg *agent.Config) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg.Logger, cfg.Ready = program.Logger(cmd), program.Ready
+			go keepReleasingMemory(cmd.Context())
 			return agent.Run(cmd.Context(), *cfg)
 		},
 	}
