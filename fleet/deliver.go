@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,47 +14,49 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/panics"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
 
+// All offered runs are read now and then, in case a notification was lost: less often, the more there are.
+const deliveryPoll, deliveryPollPerRun = 2 * time.Second, 500 * time.Microsecond
+
 // deliver passes committed runs on to the nodes that are linked to this server.
 // It reads them from the table, so no node hears of a run that is not recorded.
 func (f *Fleet) deliver(ctx context.Context) {
-	d := deliverer{Fleet: f, arrived: map[id.Node]*link{}}
-	poll := time.NewTicker(2 * time.Second)
+	d := deliverer{Fleet: f, news: f.store.FollowCalls(), sent: map[id.Run]sent{}, mustReadAll: true}
+	poll := time.NewTicker(deliveryPoll)
 	defer poll.Stop()
 	for replaced := f.store.DatabaseReplaced(); ; {
-		committed, linked := f.store.Changed(), f.links.changed.Next()
-		if err := errors.Join(d.alert(ctx), d.pass(ctx)); err != nil && ctx.Err() == nil {
+		called, linked := d.news.Next(), f.links.changed.Next()
+		if err := d.pass(ctx); err != nil && ctx.Err() == nil {
 			f.log.WarnContext(ctx, "cannot deliver runs", "error", err)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-committed:
+		case <-called:
 		case <-linked:
-		case <-poll.C:
+		case now := <-poll.C:
+			d.mustReadAll = d.mustReadAll || !now.Before(d.restUntil)
 		case <-replaced:
 			// Every call goes again, so that a node learns if the start of its run was lost.
-			replaced, d.rollouts = f.store.DatabaseReplaced(), nil
+			replaced, d.mustReadAll = f.store.DatabaseReplaced(), true
+			clear(d.sent)
 		}
 	}
 }
 
-// deliverer reads only what is new: the runs of rollouts that have changed, and of nodes that have just linked.
+// deliverer mostly reads only the runs of the rollouts that a commit has named, and of nodes that have just linked.
 type deliverer struct {
 	*Fleet
-	rollouts map[int64]*delivery
-	arrived  map[id.Node]*link
-}
-
-// delivery is how far one rollout has been passed on.
-type delivery struct {
-	read db.OffersRow
-	sent map[id.Run]sent
+	news        *wake.Follower[int64]
+	sent        map[id.Run]sent
+	mustReadAll bool
+	restUntil   time.Time
 }
 
 // sent is a call as it was last sent. It goes again on a new link, and when its term or its request to stop changes.
@@ -65,49 +66,49 @@ type sent struct {
 	stop deployv1.Stop
 }
 
-// alert cuts off the nodes that were removed, transfers and all,
-// and has those whose identity is contested change their key.
-func (d *deliverer) alert(ctx context.Context) error {
-	nodes, err := d.store.Read().NodesToAlert(ctx)
-	for _, n := range nodes {
-		if l := d.links.get(n.ID); l != nil && n.Removed {
-			_ = l.conn.Close()
-		} else if l != nil {
-			l.askToRenew()
-		}
-	}
-	return err
-}
-
 func (d *deliverer) pass(ctx context.Context) error {
-	maps.Copy(d.arrived, d.links.take(&d.links.uncalled))
-	offers, err := d.store.Read().Offers(ctx)
-	if err != nil {
-		return err
-	}
-	var changed []int64
-	before := d.rollouts
-	d.rollouts = make(map[int64]*delivery, len(offers))
-	for _, o := range offers {
-		if d.rollouts[o.ID] = cmp.Or(before[o.ID], &delivery{sent: map[id.Run]sent{}}); d.rollouts[o.ID].read != o {
-			changed = append(changed, o.ID)
-		}
-	}
-	if len(offers) == 0 || len(changed)+len(d.arrived) == 0 {
-		clear(d.arrived)
+	news, arrived := d.news.Take(), d.links.take(&d.links.uncalled)
+	if news.All = news.All || d.mustReadAll; news.IsEmpty() && len(arrived) == 0 {
 		return nil
 	}
-	runs, err := d.store.Read().OfferedRuns(ctx, changed, id.Strings(text.Keys(d.arrived)))
-	if err != nil {
+	runs, err := d.store.Read().OfferedRuns(ctx, news.All, news.Names, id.Strings(text.Keys(arrived)))
+	// What was taken above does not come again.
+	if d.mustReadAll = err != nil; err != nil {
 		return err
 	}
+	if news.All {
+		d.forgetEnded(runs)
+		d.restUntil = time.Now().Add(time.Duration(len(runs)) * deliveryPollPerRun)
+	}
+	return d.sendAll(ctx, slices.DeleteFunc(runs, func(run db.OfferedRunsRow) bool {
+		now := d.callFor(run)
+		return now.link == nil || now == d.sent[run.ID]
+	}))
+}
+
+func (d *deliverer) forgetEnded(offered []db.OfferedRunsRow) {
+	kept := make(map[id.Run]sent, len(offered))
+	for _, run := range offered {
+		kept[run.ID] = d.sent[run.ID]
+	}
+	d.sent = kept
+}
+
+func (d *deliverer) callFor(run db.OfferedRunsRow) sent {
+	now := sent{link: d.links.get(run.NodeID), term: run.Term}
+	switch {
+	case run.Kill:
+		now.stop = deployv1.Stop_STOP_KILL
+	case run.RolloutState == rollout.Canceling:
+		now.stop = deployv1.Stop_STOP_INTERRUPT
+	}
+	return now
+}
+
+func (d *deliverer) sendAll(ctx context.Context, runs []db.OfferedRunsRow) error {
 	signatures, err := d.signaturesFor(ctx, runs)
 	if err != nil {
 		return err
-	}
-	clear(d.arrived)
-	for _, o := range offers {
-		d.rollouts[o.ID].read = o
 	}
 	// One damaged revision must not delay other projects.
 	failures, revisions := map[string]error{}, map[digest.Digest]*store.Revision{}
@@ -115,7 +116,7 @@ func (d *deliverer) pass(ctx context.Context) error {
 		if err := panics.Catch(func() error {
 			return d.send(ctx, run, signatures[run.ProposalID], revisions)
 		}); err != nil {
-			failures[err.Error()], d.rollouts[run.RolloutID].read = err, db.OffersRow{}
+			failures[err.Error()] = err
 		}
 	}
 	return errors.Join(slices.Collect(maps.Values(failures))...)
@@ -144,16 +145,8 @@ func (d *deliverer) send(
 	ctx context.Context, run db.OfferedRunsRow, signatures []*deployv1.SignedStatement,
 	revisions map[digest.Digest]*store.Revision,
 ) (err error) {
-	now := sent{link: d.links.get(run.NodeID), term: run.Term}
-	switch {
-	case run.Kill:
-		now.stop = deployv1.Stop_STOP_KILL
-	case run.RolloutState == rollout.Canceling:
-		now.stop = deployv1.Stop_STOP_INTERRUPT
-	}
-	// A rollout that began since the pass did is left to the next.
-	delivered := d.rollouts[run.RolloutID]
-	if delivered == nil || now.link == nil || delivered.sent[run.ID] == now {
+	now := d.callFor(run)
+	if now.link == nil {
 		return nil
 	}
 	rev := revisions[run.Digest]
@@ -169,7 +162,7 @@ func (d *deliverer) send(
 			return fmt.Errorf("run %s: %w", run.ID, err)
 		}
 	}
-	delivered.sent[run.ID] = now
+	d.sent[run.ID] = now
 	now.link.offer(&deployv1.Call{
 		RunId: string(run.ID), ProposalId: string(run.ProposalID),
 		Fence:  &deployv1.Fence{Term: run.Term, Generation: run.Generation},

@@ -134,7 +134,9 @@ func (f *Fleet) NodeTimeout() time.Duration { return f.cfg.NodeTimeout }
 func (f *Fleet) Run(ctx context.Context, duties ...func(context.Context)) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	for _, loop := range []func(context.Context){f.deliver, f.beat, f.askAgainAfterFailover, f.watchCertificates, f.appLogs.run} {
+	for _, loop := range []func(context.Context){
+		f.deliver, f.alert, f.beat, f.askAgainAfterFailover, f.watchCertificates, f.appLogs.run,
+	} {
 		wg.Go(func() { keepRunning(ctx, loop) })
 	}
 	duties = append(duties, f.sweep)

@@ -36,6 +36,7 @@ type nodeService struct {
 	accesses *batch.Queue[*access]
 	relinks  *batch.Queue[*relink]
 	starts   *batch.Queue[*start]
+	uploads  *batch.Queue[*upload]
 	outcomes *batch.Queue[outcome]
 	reports  *batch.Queue[*store.NodeReport]
 	// inlineReleases are by their revision.
@@ -68,7 +69,7 @@ func (f *Fleet) ServeNodes(ctx context.Context, listener net.Listener) error {
 	}
 	s.accesses, s.relinks = batch.New(50, s.readAccesses), batch.New(25, s.commitRelinks)
 	s.starts, s.outcomes = batch.New(15, s.commitStarts), batch.New(15, s.commitOutcomes)
-	s.reports = batch.New(15, s.commitReports)
+	s.reports, s.uploads = batch.New(15, s.commitReports), batch.New(25, s.commitUploads)
 
 	// HTTP/2 pings are the heartbeat: a node that does not answer one loses its link.
 	// An agent pings after 25 seconds of silence, so a server that waits for 27 only has to answer.

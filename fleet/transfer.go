@@ -6,7 +6,6 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -14,6 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 // maxOutput is twice what an agent keeps of a run. It bounds only a node that misbehaves.
@@ -121,9 +121,36 @@ func (s *nodeService) AppendOutput(
 	if err := checkOutput(req.GetOffset(), req.GetData()); err != nil {
 		return nil, err
 	}
-	size, err := s.store.Autocommit().AppendOutput(ctx, db.AppendOutputParams{
-		ID: id.Run(req.GetRunId()), NodeID: caller(ctx), Position: req.GetOffset(),
-		Data: append([]byte{}, req.GetData()...), Step: text.Storable(req.GetStep(), 200),
+	u := &upload{OutputPiece: store.OutputPiece{
+		OutputSource: store.OutputSource{Run: id.Run(req.GetRunId()), Node: caller(ctx)},
+		Position:     req.GetOffset(), Data: req.GetData(), Step: text.Storable(req.GetStep(), 200),
+	}}
+	if err := s.uploads.Do(ctx, u, len(u.Data)); err != nil {
+		return nil, err
+	}
+	if !u.inProgress {
+		return nil, errNotYours
+	}
+	return &deployv1.AppendOutputResponse{Size: u.size}, nil
+}
+
+// upload is a piece of output, and then the answer to it.
+type upload struct {
+	store.OutputPiece
+	inProgress bool
+	size       int64
+}
+
+func (s *nodeService) commitUploads(ctx context.Context, uploads []*upload) error {
+	pieces := make([]store.OutputPiece, len(uploads))
+	for i, u := range uploads {
+		pieces[i] = u.OutputPiece
+	}
+	return s.store.Write(ctx, func(tx *store.Tx) error {
+		sizes, err := tx.SaveOutput(ctx, pieces)
+		for _, u := range uploads {
+			u.size, u.inProgress = sizes[u.OutputSource]
+		}
+		return err
 	})
-	return &deployv1.AppendOutputResponse{Size: size}, notYours(err)
 }

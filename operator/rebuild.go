@@ -26,7 +26,7 @@ func (b rebuild) run(ctx context.Context) error {
 	if err := b.tx.LockAllocation(ctx); err != nil {
 		return err
 	}
-	rollouts, err := b.tx.UnendedRollouts(ctx)
+	rollouts, err := b.tx.UnendedRollouts(ctx, true, nil)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
+	"github.com/countersign-deploy/countersign/internal/server/admission"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -26,6 +27,9 @@ func (s *Service) allocateIfNeeded(ctx context.Context) (view fleet.View, err er
 	if len(slots.Allocate()) == 0 {
 		return view, nil
 	}
+	if err := admission.RefuseIfDiverged(ctx, s.store.Read()); err != nil {
+		return view, err
+	}
 	return view, s.fleet.AsLeader(ctx, func(tx *store.Tx, term int64) error {
 		if err := tx.LockAllocation(ctx); err != nil {
 			return err
@@ -34,7 +38,7 @@ func (s *Service) allocateIfNeeded(ctx context.Context) (view fleet.View, err er
 		if err != nil {
 			return err
 		}
-		return offer(ctx, tx, term, text.Keys(allocated))
+		return tx.Offer(ctx, term, text.Keys(allocated))
 	})
 }
 
@@ -83,12 +87,4 @@ func placeJob(ctx context.Context, tx *store.Tx, term int64, a rollout.Allocatio
 		Summary: fmt.Sprintf("the job moved to %s, since %s went before it started", a.To.Name, a.From.Name),
 	})
 	return true, nil
-}
-
-func offer(ctx context.Context, tx *store.Tx, term int64, runs []id.Run) error {
-	if len(runs) == 0 {
-		return nil
-	}
-	tx.Nudge()
-	return tx.OfferRuns(ctx, term, id.Strings(runs))
 }

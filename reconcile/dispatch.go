@@ -91,7 +91,7 @@ func (r *resolution) dispatch(
 			return err
 		}
 	}
-	return r.createRuns(ctx, tx, started, subject)
+	return r.createRuns(ctx, tx, p, started, subject)
 }
 
 func (r *resolution) pace() plan.Pace {
@@ -153,7 +153,7 @@ func refuseUnlessApproved(p db.Proposal) error {
 }
 
 func (r *resolution) createRuns(
-	ctx context.Context, tx *store.Tx, started rollout.Rollout, subject ledger.Subject,
+	ctx context.Context, tx *store.Tx, p store.Proposal, started rollout.Rollout, subject ledger.Subject,
 ) error {
 	idle, err := r.hasNothingToDo(ctx, tx.Queries)
 	if err != nil {
@@ -164,11 +164,12 @@ func (r *resolution) createRuns(
 		tx.Record(ledger.Receipt{Kind: ledger.RolloutNoop, Actor: ledger.Reconciler, Subject: subject, Summary: detail})
 		return endRollout(ctx, tx, started, rollout.Succeeded, detail)
 	}
-	if err := planTry(ctx, tx, started, &r.result, r.nodes, nil); err != nil {
+	planned, err := planTry(started, &r.result, r.nodes, nil)
+	if err != nil {
 		return err
 	}
 	// The first wave goes out with the dispatch, which saves it a commit.
-	return r.advance(ctx, tx, subject.Fence.Term, started, r.view)
+	return r.launch(ctx, tx, p, started, planned, r.view)
 }
 
 // hasNothingToDo reports whether every target reports that it already has what the revision means for it.

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,11 +17,12 @@ import (
 )
 
 const (
+	pollInterval                      = time.Second
 	pruneInterval                     = time.Hour
 	upkeepInterval, maxUpkeepInterval = 2 * time.Second, 10 * time.Second
 	// A rollout in which nothing stands out is still read in full now and then,
 	// for its deadlines and its nodes' states.
-	rereadInterval, rereadIntervalPerRun = 500 * time.Millisecond, 500 * time.Microsecond
+	rereadInterval, rereadIntervalPerRun = 500 * time.Millisecond, 2 * time.Millisecond
 )
 
 // Lead advances rollouts, starts catch-ups and repairs, and prunes what nothing needs, until ctx ends. It is
@@ -43,8 +45,8 @@ func (s *Service) Lead(ctx context.Context) {
 			s.log.Warn("cannot check the peers of open proposals", "error", err)
 		})
 	})
-	l := loop{Service: s}
-	wake.Loop(ctx, s.store.Changed, time.Second, l.pass, func(err error) {
+	l := loop{Service: s, news: s.store.FollowRollouts(), seen: map[int64]lastSeen{}}
+	wake.Loop(ctx, l.news.Next, pollInterval, l.pass, func(err error) {
 		s.log.Warn("cannot advance rollouts", "error", err)
 	})
 }
@@ -66,11 +68,13 @@ func (s *Service) prune(ctx context.Context) error {
 	return errors.Join(err, s.store.PruneRows(ctx))
 }
 
-// loop is woken by every commit, and a large wave has hundreds.
+// loop is woken by each commit that moves a rollout, and a large wave has hundreds.
 // So it reads a rollout's runs only when their outline changes.
 type loop struct {
 	*Service
-	seen map[int64]lastSeen
+	news   *wake.Follower[int64]
+	polled time.Time
+	seen   map[int64]lastSeen
 }
 
 // lastSeen is a rollout's outline when it was last read in full,
@@ -81,9 +85,40 @@ type lastSeen struct {
 }
 
 func (l *loop) pass(ctx context.Context) error {
-	outlines, err := l.store.Read().UnendedRollouts(ctx)
-	if err != nil || len(outlines) == 0 {
+	news := l.news.Take()
+	if news.IsEmpty() || time.Since(l.polled) >= pollInterval {
+		news.All, l.polled = true, time.Now()
+	}
+	outlines, err := l.store.Read().UnendedRollouts(ctx, news.All, news.Names)
+	if err != nil {
 		return err
+	}
+	if news.All {
+		if l.forgetEnded(outlines); len(outlines) == 0 {
+			return nil
+		}
+	}
+	// Slots that have come free go first to those that have waited longest.
+	view, err := panics.CatchValue(func() (fleet.View, error) { return l.allocateIfNeeded(ctx) })
+	return errors.Join(err, l.advanceAll(ctx, slices.DeleteFunc(outlines, l.isAsLastSeen), view))
+}
+
+func (l *loop) forgetEnded(unended []db.UnendedRolloutsRow) {
+	kept := make(map[int64]lastSeen, len(unended))
+	for _, outline := range unended {
+		kept[outline.Rollout.ID] = l.seen[outline.Rollout.ID]
+	}
+	l.seen = kept
+}
+
+func (l *loop) isAsLastSeen(outline db.UnendedRolloutsRow) bool {
+	last := l.seen[outline.Rollout.ID]
+	return last.outline == outline && time.Now().Before(last.again)
+}
+
+func (l *loop) advanceAll(ctx context.Context, outlines []db.UnendedRolloutsRow, view fleet.View) error {
+	if len(outlines) == 0 {
+		return nil
 	}
 	// Rows that lack the lost history would have a run skipped, or rolled back, that a node has carried out.
 	if err := admission.RefuseIfDiverged(ctx, l.store.Read()); err != nil {
@@ -93,24 +128,17 @@ func (l *loop) pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Slots that have come free go first to those that have waited longest.
-	view, err := panics.CatchValue(func() (fleet.View, error) { return l.allocateIfNeeded(ctx) })
-	failures, before := []error{err}, l.seen
-	l.seen = make(map[int64]lastSeen, len(outlines))
+	var failures []error
 	for _, outline := range outlines {
-		last := before[outline.Rollout.ID]
-		if last.outline != outline || time.Now().After(last.again) {
-			// Between two waves there is always something to decide.
-			sure := last.outline != outline && !outline.Busy
-			runs, err := panics.CatchValue(func() (int, error) {
-				return l.advanceIfNeeded(ctx, store.RolloutOf(outline.Rollout), leader.Term, view, sure)
-			})
-			last = lastSeen{outline, time.Now().Add(rereadInterval + time.Duration(runs)*rereadIntervalPerRun)}
-			if err != nil {
-				failures, last = append(failures, err), lastSeen{}
-			}
+		r := store.RolloutOf(outline.Rollout)
+		// Between two waves there is always something to decide.
+		sure := l.seen[r.ID].outline != outline && !outline.Busy
+		runs, err := panics.CatchValue(func() (int, error) { return l.advanceIfNeeded(ctx, r, leader.Term, view, sure) })
+		l.seen[r.ID] = lastSeen{outline, time.Now().Add(rereadInterval + time.Duration(runs)*rereadIntervalPerRun)}
+		if err != nil {
+			failures = append(failures, err)
+			delete(l.seen, r.ID)
 		}
-		l.seen[outline.Rollout.ID] = last
 	}
 	return errors.Join(failures...)
 }

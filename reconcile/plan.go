@@ -14,11 +14,8 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// planTry creates the runs of a dispatch or, given what remains, of a retry.
-func planTry(
-	ctx context.Context, tx *store.Tx, r rollout.Rollout,
-	rev *store.Revision, nodes []candidate, retry *rollout.Remaining,
-) error {
+// planTry plans a dispatch or, given what remains, a retry.
+func planTry(r rollout.Rollout, rev *store.Revision, nodes []candidate, retry *rollout.Remaining) (rollout.Plan, error) {
 	presence := make(map[id.Node]rollout.Presence, len(nodes))
 	for _, c := range nodes {
 		presence[c.id] = rollout.Presence{
@@ -29,11 +26,7 @@ func planTry(
 	try := rollout.Try{
 		Proposal: r.ProposalID, Revision: rev.Revision, Chosen: rev.Chosen, Nodes: presence, Retry: retry,
 	}
-	planned, err := try.Plan()
-	if err != nil {
-		return err
-	}
-	return tx.AddRuns(ctx, r, planned)
+	return try.Plan()
 }
 
 // planAsked gives runs to a rollout that a person asked for. Any server takes that request, and only the leader knows
@@ -66,7 +59,11 @@ func (s *Service) planRetry(
 	if err != nil {
 		return false, err
 	}
-	return true, planTry(ctx, tx, r, rev, nodes, &left)
+	runs, err := planTry(r, rev, nodes, &left)
+	if err != nil {
+		return false, err
+	}
+	return true, tx.AddRuns(ctx, r, runs)
 }
 
 // start begins a rollout that the leader has decided on by itself. The transaction has locked the project.
@@ -82,8 +79,5 @@ func (s *Service) start(
 		return err
 	}
 	tx.RecordRollout(p, r, term, ledger.Receipt{Kind: ledger.RolloutStarted, Actor: ledger.Reconciler, Summary: why})
-	if err := tx.AddRuns(ctx, r, rollout.Plan{Assignments: work}); err != nil {
-		return err
-	}
-	return s.advance(ctx, tx, term, r, fleet.View{})
+	return s.launch(ctx, tx, p, r, rollout.Plan{Assignments: work}, fleet.View{})
 }

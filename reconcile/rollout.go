@@ -87,7 +87,7 @@ func (s *Service) takeSteps(
 	if err := tx.FinishRuns(ctx, ledger.Reconciler, next.End...); err != nil {
 		return err
 	}
-	if err := offer(ctx, tx, p.Term, next.Reoffer); err != nil {
+	if err := tx.Offer(ctx, p.Term, next.Reoffer); err != nil {
 		return err
 	}
 	if len(next.DeferredStops) > 0 {
@@ -114,7 +114,7 @@ func (s *Service) takeSteps(
 	if len(next.Wave) == 0 {
 		return nil
 	}
-	return openWave(ctx, tx, proposal, p, next.Wave, view)
+	return openWave(ctx, tx, proposal, p, next.Wave, view, tx.OpenWave)
 }
 
 // finish ends a rollout that no rollback follows, and names the nodes that are left out of service.
@@ -154,6 +154,7 @@ func endRollout(ctx context.Context, tx *store.Tx, r rollout.Rollout, state roll
 // openWave commits the wave's desired state and its receipt together with the runs that nodes will hear of.
 func openWave(
 	ctx context.Context, tx *store.Tx, proposal store.Proposal, p rollout.Progress, wave []rollout.Run, view fleet.View,
+	save func(ctx context.Context, p rollout.Progress, wave []rollout.Run, hasSlot map[id.Run]bool) error,
 ) error {
 	first, last, nodes := wave[0], p.Runs[len(p.Runs)-1], rollout.NodeNames(wave)
 	summary := fmt.Sprintf("wave %d of %d: %s on %s", first.Wave, last.Wave, first.Call(), text.List(nodes))
@@ -167,13 +168,11 @@ func openWave(
 	if err != nil {
 		return err
 	}
-	opening := db.OpenWaveParams{ProjectID: p.Rollout.ProjectID, RolloutID: p.Rollout.ID, Term: p.Term}
-	for _, r := range wave {
-		opening.Ids, opening.Offered = append(opening.Ids, string(r.ID)), append(opening.Offered, allocated[r.ID])
-		delete(allocated, r.ID)
-	}
-	if err := tx.OpenWave(ctx, opening); err != nil {
+	if err := save(ctx, p, wave, allocated); err != nil {
 		return err
 	}
-	return offer(ctx, tx, p.Term, text.Keys(allocated))
+	for _, r := range wave {
+		delete(allocated, r.ID)
+	}
+	return tx.Offer(ctx, p.Term, text.Keys(allocated))
 }

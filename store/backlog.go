@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
@@ -47,6 +48,9 @@ func LoadBacklogs(ctx context.Context, q db.Reader, project int64) ([]rollout.Ba
 // loadUnsettled returns a node for each row.
 func loadUnsettled(ctx context.Context, q db.Reader, rows []db.UnsettledRunsRow) ([]rollout.Unsettled, error) {
 	nodes := convert(rows, unsettledOf)
+	if err := addUpkeepFailures(ctx, q, rows, nodes); err != nil {
+		return nil, err
+	}
 	var instances []rollout.Instance
 	var places []int
 	for at, u := range nodes {
@@ -70,6 +74,21 @@ func loadUnsettled(ctx context.Context, q db.Reader, rows []db.UnsettledRunsRow)
 	return nodes, nil
 }
 
+func addUpkeepFailures(ctx context.Context, q db.Reader, rows []db.UnsettledRunsRow, nodes []rollout.Unsettled) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	failures, err := q.UpkeepFailures(ctx, convert(nodes, func(u rollout.Unsettled) string { return string(u.Run.NodeID) }))
+	failedAt := make(map[instanceKey]time.Time, len(failures))
+	for _, f := range failures {
+		failedAt[instanceKey{f.FailedProjectID, f.NodeID}] = f.FailedEndedAt
+	}
+	for i, row := range rows {
+		nodes[i].UpkeepFailedAt = failedAt[instanceKey{row.ProjectID, row.Run.NodeID}]
+	}
+	return err
+}
+
 func unsettledOf(row db.UnsettledRunsRow) rollout.Unsettled {
 	u := rollout.Unsettled{
 		Run:     RunOf(row.Run),
@@ -79,8 +98,8 @@ func unsettledOf(row db.UnsettledRunsRow) rollout.Unsettled {
 			Phase: status.Phase(row.ReportPhase), InstalledAt: row.ReportInstalledAt, DispatchedAt: row.ReportDispatchedAt,
 			UnknownDigest: row.UnknownDigest, UnknownGeneration: row.UnknownGeneration,
 		},
-		Suspended: row.Hold != "", UpkeepFailedAt: row.UpkeepFailedAt,
-		Train: rollout.TrainPlace{Stage: row.Stage, GoesBack: !row.OwnSucceeded, StagesOwed: row.StagesOwed},
+		Suspended: row.Hold != "",
+		Train:     rollout.TrainPlace{Stage: row.Stage, GoesBack: !row.OwnSucceeded, StagesOwed: row.StagesOwed},
 	}
 	u.Run.Node = rollout.Node{LinkedAt: row.LinkedAt, Cordoned: row.Cordoned, OtherPool: row.OtherPool}
 	return u

@@ -105,3 +105,43 @@ func TestWhatAProjectsOtherNodesKeepWaiting(t *testing.T) {
 		})
 	}
 }
+
+// manyLeftBehind has projects that each skipped the same 6 nodes, and a catch-up of the first that missed node 1 again.
+const manyLeftBehind = `
+SET session_replication_role = replica;
+INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, policy, drift, poll_seconds, proposal_ttl_seconds)
+SELECT 'default', p, 'default', '', '', '', false, 'no', '{}', '{}', '{}', 'report', 0, 60 FROM generate_series(1, %d) p;
+INSERT INTO nodes (id, org, pool, name, labels, public_key, hold_told_at)
+SELECT n, 'default', 'default', n, '{}', '', 'epoch' FROM generate_series(1, 6) n;
+INSERT INTO proposals (id, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, exception, since, expires_at, closed_at, succeeded_at)
+SELECT id, id, 'apply', 'dispatched', 'sha256:' || lpad(id::text, 64, '0'), '', '{}', '', 'author', '', '{}', '', now(), now(), now(), now() FROM projects;
+INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, state, pace, ended_at)
+SELECT id, id, (ARRAY['dispatch', 'catch_up'])[g], 1, g, 'succeeded', '{}', now() FROM projects, generate_series(1, 2) g;
+INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, offline, broken, wave, effect, state, due_at, ended_at)
+SELECT r.id || '-' || n, r.id, n, r.proposal_id, 'apply', false, false, 1, 'sha256:' || repeat('0', 64), 'skipped', now(), now()
+FROM rollouts r, generate_series(1, 6) n WHERE r.cause = 'dispatch' OR (n = 1 AND r.project_id = 1);
+INSERT INTO desired_state SELECT project_id, node_id, runs.id FROM runs JOIN rollouts r ON r.id = rollout_id WHERE r.cause = 'dispatch';
+ANALYZE`
+
+func TestFindingWhoIsOwedDoesNotReadANodesRunsForEachProject(t *testing.T) {
+	const projects, instances = 100, 6 * 100
+	cfg, _ := install(t)
+	s, ctx := open(t, cfg), t.Context()
+	testkit.Must(t, testkit.Exec(t, cfg.DatabaseURL, fmt.Sprintf(manyLeftBehind, projects)))
+	var read int
+	testkit.Must(t, s.Write(ctx, func(tx *Tx) error {
+		backlogs, err := LoadBacklogs(ctx, tx, 0)
+		testkit.Must(t, err)
+		testkit.Equal(t, "the projects with a backlog", len(backlogs), projects)
+		for _, b := range backlogs {
+			for _, u := range b.Nodes {
+				what := fmt.Sprintf("a catch-up of project %d has failed on node %s", b.Project, u.Run.NodeID)
+				testkit.Equal(t, what, !u.UpkeepFailedAt.IsZero(), b.Project == 1 && u.Run.NodeID == "1")
+			}
+		}
+		return tx.open.QueryRow(ctx, "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relnamespace = 'public'::regnamespace").Scan(&read)
+	}))
+	if read < instances || read > 25*instances {
+		t.Errorf("it read %d rows for %d instances", read, instances)
+	}
+}

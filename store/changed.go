@@ -2,9 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/hex"
-	"hash/crc32"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,22 +9,20 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
-	"github.com/countersign-deploy/countersign/internal/model/ledger"
 )
 
 // signals wake those who wait for a commit. Proposals share them by a hash, so that
 // hundreds of people who each wait for their own are not all woken by every receipt.
 type signals struct {
 	// sender marks this process's notifications, which it has no need to hear.
-	sender     string
-	any        wake.Signal
-	byProposal [256]wake.Signal
+	sender           string
+	any, gate, fleet wake.Signal
+	byProposal       [256]wake.Signal
+	moved, called    wake.Feed[int64]
 }
 
-func slotOf(about string) byte { return byte(crc32.ChecksumIEEE([]byte(about))) }
-
 // Changed returns a channel that closes when any replica next commits a change.
-// It is a nudge and can be missed, so those who wait on it also poll.
+// It is a nudge and can be missed, so those who wait on it also poll. The same goes for the narrower ones below.
 func (s *Store) Changed() <-chan struct{} { return s.changed.any.Next() }
 
 // ChangedFor is Changed for the receipts of a proposal or a train or, if that is empty, for anything.
@@ -38,41 +33,47 @@ func (s *Store) ChangedFor(proposal id.Proposal) <-chan struct{} {
 	return s.changed.byProposal[slotOf(string(proposal))].Next()
 }
 
-// notice words a commit for raise, here and on the other replicas.
-func (s *signals) notice(receipts []ledger.Receipt) string {
-	var slots []byte
-	for _, r := range receipts {
-		for _, about := range []string{string(r.Proposal), string(r.Train)} {
-			if slot := slotOf(about); about != "" && !slices.Contains(slots, slot) {
-				slots = append(slots, slot)
-			}
-		}
-	}
-	return s.sender + " " + hex.EncodeToString(slots)
-}
+// GateChanged is Changed without the waves and runs of rollouts.
+func (s *Store) GateChanged() <-chan struct{} { return s.changed.gate.Next() }
 
-func (s *signals) raise(notice string) {
-	_, digits, _ := strings.Cut(notice, " ")
-	slots, _ := hex.DecodeString(digits)
-	for _, slot := range slots {
+// FleetChanged is Changed without proposals, trains, rollouts and runs.
+func (s *Store) FleetChanged() <-chan struct{} { return s.changed.fleet.Next() }
+
+// FollowRollouts tells of the rollouts that the leader may have to advance.
+func (s *Store) FollowRollouts() *wake.Follower[int64] { return s.changed.moved.Follow() }
+
+// FollowCalls tells of the rollouts that have offered runs, or have asked theirs to stop.
+func (s *Store) FollowCalls() *wake.Follower[int64] { return s.changed.called.Follow() }
+
+func (s *signals) raise(n notice) {
+	s.called.Post(n.Called)
+	if n.Fleet {
+		s.fleet.Raise()
+		n.Moved = anything.Moved
+	}
+	s.moved.Post(n.Moved)
+	if n.Gate {
+		s.gate.Raise()
+	}
+	for _, slot := range n.Slots {
 		s.byProposal[slot].Raise()
 	}
 	s.any.Raise()
 }
 
 // awaitOthers returns the next notice of another process. Meanwhile it takes in what others relay.
-func (s *Store) awaitOthers(ctx context.Context, conn *pgx.Conn) (string, error) {
+func (s *Store) awaitOthers(ctx context.Context, conn *pgx.Conn) (notice, error) {
 	for {
 		heard, err := conn.WaitForNotification(ctx)
 		if err != nil {
-			return "", err
+			return notice{}, err
 		}
 		switch {
 		case strings.HasPrefix(heard.Payload, s.changed.sender):
 		case heard.Channel == relayChannel:
 			s.hearPiece(heard.Payload)
 		default:
-			return heard.Payload, nil
+			return decodeNotice(heard.Payload), nil
 		}
 	}
 }
@@ -92,12 +93,12 @@ func (s *Store) listen(ctx context.Context) {
 		if err := s.checkConnection(ctx, conn); err != nil {
 			return err
 		}
-		for notice := ""; ; {
-			s.changed.raise(notice)
+		for heard := anything; ; {
+			s.changed.raise(heard)
 			if err := s.checkLog(ctx, conn); err != nil {
 				return err
 			}
-			if notice, err = s.awaitOthers(ctx, conn); err != nil {
+			if heard, err = s.awaitOthers(ctx, conn); err != nil {
 				return err
 			}
 		}

@@ -36,6 +36,7 @@ func (tx *Tx) SaveReports(ctx context.Context, outcomes []Report) error {
 			tasks, _ = json.Marshal(r.Tasks) // all strings
 		}
 		run := r.Locked.Run
+		tx.notice.Moved.Add(run.RolloutID)
 		if r.Saved != nil {
 			if err := tx.PutSavedPlan(ctx, run.ID, *r.Saved); err != nil {
 				return err
@@ -61,13 +62,15 @@ func (r Report) changesState() bool {
 	return !run.DryRun && (run.Action == revision.ActionApply || (run.Action == revision.ActionStop && r.succeeded()))
 }
 
+// instanceKey is a project on a node.
+type instanceKey struct {
+	project int64
+	node    id.Node
+}
+
 func (tx *Tx) saveTaskStates(ctx context.Context, outcomes []Report) error {
 	if len(outcomes) == 0 {
 		return nil
-	}
-	type instance struct {
-		project int64
-		node    id.Node
 	}
 	var rows db.PutTaskStatesParams
 	for _, r := range outcomes {
@@ -77,14 +80,14 @@ func (tx *Tx) saveTaskStates(ctx context.Context, outcomes []Report) error {
 	if err != nil {
 		return err
 	}
-	states := make(map[instance]db.TaskState, len(outcomes))
+	states := make(map[instanceKey]db.TaskState, len(outcomes))
 	for _, s := range stored {
-		states[instance{s.ProjectID, s.NodeID}] = s
+		states[instanceKey{s.ProjectID, s.NodeID}] = s
 	}
 	// A late outcome and the next one may share a batch.
 	slices.SortFunc(outcomes, func(a, b Report) int { return cmp.Compare(a.Locked.Generation, b.Locked.Generation) })
 	for _, r := range outcomes {
-		at, after := instance{r.Locked.ProjectID, r.Locked.Run.NodeID}, plan.State{}
+		at, after := instanceKey{r.Locked.ProjectID, r.Locked.Run.NodeID}, plan.State{}
 		if r.Locked.Run.Action == revision.ActionApply {
 			after = states[at].Tasks.After(r.Tasks, r.succeeded())
 		}

@@ -19,7 +19,7 @@ const maxCheckpoint = 4 << 10
 
 // append numbers the transaction's receipts, adds them to the tree, and signs
 // the result. No receipt is ever committed without a checkpoint over it.
-func (s *Store) append(ctx context.Context, tx *Tx, notice string) (sighting, error) {
+func (s *Store) append(ctx context.Context, tx *Tx) (sighting, error) {
 	size, err := tx.LockReceiptCounter(ctx)
 	if err != nil {
 		return sighting{}, err
@@ -45,7 +45,7 @@ func (s *Store) append(ctx context.Context, tx *Tx, notice string) (sighting, er
 	if seen.isLost(end.Earlier, end.Floor) && !tx.recordsLoss {
 		return sighting{}, errHistoryLost
 	}
-	rows := db.AppendReceiptsParams{Time: end.Now.UTC(), Notice: notice}
+	rows := db.AppendReceiptsParams{Time: end.Now.UTC(), Notice: tx.notice.encode(s.changed.sender)}
 	for _, r := range tx.receipts {
 		r.Number, r.Time = tree.Size()+1, rows.Time
 		// Only now is it certain what the project is called: a node uses its original name, and a rename may have come first.

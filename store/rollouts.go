@@ -135,6 +135,9 @@ func (tx *Tx) StartRollout(
 
 // UpdateRollout saves what can change in a rollout that has not ended.
 func (tx *Tx) UpdateRollout(ctx context.Context, r rollout.Rollout) error {
+	if tx.notice.Moved.Add(r.ID); r.State == rollout.Canceling {
+		tx.notice.Called.Add(r.ID)
+	}
 	return tx.SaveRollout(ctx, db.SaveRolloutParams{
 		ID: r.ID, State: r.State, Detail: r.Detail, Kill: r.Kill, Term: r.Term,
 		CanaryPassed: r.CanaryPassed, AcceptedBroken: r.AcceptedBroken, AcceptedBehind: r.AcceptedBehind,
@@ -146,6 +149,7 @@ func (tx *Tx) RecordRollout(p Proposal, r rollout.Rollout, term int64, receipt l
 	receipt.Subject, receipt.Cause = p.Subject(), receiptCause(r.Cause)
 	receipt.Fence = ledger.Fence{Term: term, Generation: r.Generation}
 	tx.Record(receipt)
+	tx.notice.Moved.Add(r.ID)
 }
 
 // receiptCause leaves the dispatch unsaid, as it is the rule.

@@ -42,16 +42,26 @@ func LoadRuns(ctx context.Context, q db.Reader, rolloutID int64) ([]rollout.Run,
 	}), err
 }
 
-// AddRuns saves the runs of a rollout's plan, each under a new ID.
-func (tx *Tx) AddRuns(ctx context.Context, to rollout.Rollout, planned rollout.Plan) error {
-	_, err := tx.CreateRuns(ctx, convert(planned.Runs(to.Pace), func(r rollout.Run) db.CreateRunsParams {
-		return db.CreateRunsParams{
-			ID: id.NewRun(), RolloutID: to.ID, NodeID: r.NodeID, ProposalID: r.ProposalID, Follower: r.Follower,
-			Action: r.Action, Undo: r.Undo, Effect: r.Effect, Candidates: r.Candidates,
-			Wave: r.Wave, Offline: r.Offline, Broken: r.Broken,
-		}
-	}))
+// Offer gives queued runs the slots that they were allotted, and stamps those of an earlier leader again.
+func (tx *Tx) Offer(ctx context.Context, term int64, runs []id.Run) error {
+	if len(runs) == 0 {
+		return nil
+	}
+	rollouts, err := tx.OfferRuns(ctx, id.Strings(runs), term)
+	for _, offering := range rollouts {
+		tx.notice.Called.Add(offering)
+	}
 	return err
+}
+
+// OpenWave makes runs due and desired, and offers those that have a slot.
+func (tx *Tx) OpenWave(ctx context.Context, p rollout.Progress, wave []rollout.Run, hasSlot map[id.Run]bool) error {
+	opening := db.MakeRunsDueParams{ProjectID: p.Rollout.ProjectID, Term: p.Term}
+	for _, r := range wave {
+		opening.Ids, opening.Offered = append(opening.Ids, string(r.ID)), append(opening.Offered, hasSlot[r.ID])
+	}
+	tx.notice.Called.Add(p.Rollout.ID)
+	return tx.MakeRunsDue(ctx, opening)
 }
 
 // Run is a run's row, with all that its receipts name.
@@ -129,6 +139,7 @@ func (tx *Tx) FinishRuns(ctx context.Context, by ledger.Actor, endings ...rollou
 			receipt := r.Receipt(by, e.State, e.Detail)
 			receipt.Reason = e.Reason
 			tx.Record(receipt)
+			tx.notice.Moved.Add(r.Run.RolloutID)
 		}
 	}
 	return tx.EndRuns(ctx, id.Strings(ids), states, details)

@@ -31,7 +31,7 @@ type Tx struct {
 	open     pgx.Tx
 	master   masterkey.Key
 	receipts []ledger.Receipt
-	nudge    bool
+	notice   notice
 	loosened []string
 	// recordsLoss lets it append to a log that lacks what this process has seen.
 	recordsLoss bool
@@ -39,7 +39,10 @@ type Tx struct {
 }
 
 // Record appends a receipt, if and when the transaction commits.
-func (tx *Tx) Record(r ledger.Receipt) { tx.receipts = append(tx.receipts, r) }
+func (tx *Tx) Record(r ledger.Receipt) {
+	tx.receipts = append(tx.receipts, r)
+	tx.notice.add(r)
+}
 
 // Receipts returns those that have been recorded so far.
 func (tx *Tx) Receipts() []ledger.Receipt { return tx.receipts }
@@ -59,8 +62,8 @@ func (tx *Tx) Loosen(format string, args ...any) {
 // Loosened returns what Loosen has noted.
 func (tx *Tx) Loosened() []string { return tx.loosened }
 
-// Nudge wakes every replica's loops on commit. Recording a receipt does so too.
-func (tx *Tx) Nudge() { tx.nudge = true }
+// Nudge wakes every replica's loops on commit, for a change that has no receipt.
+func (tx *Tx) Nudge() { tx.notice.Gate, tx.notice.Fleet = true, true }
 
 // largeBatch is how many rows make it worth planning again.
 const largeBatch = 100
@@ -107,26 +110,23 @@ func (s *Store) logDeadlock(ctx context.Context, deadlock *pgconn.PgError) {
 }
 
 func (s *Store) writeOnce(ctx context.Context, on database, change func(*Tx) error) error {
-	tx, notice := Tx{master: s.master}, ""
+	tx := Tx{master: s.master}
 	var head sighting
 	err := pgx.BeginTxFunc(ctx, on, pgx.TxOptions{BeginQuery: begin}, func(open pgx.Tx) (err error) {
 		tx.Queries, tx.open = db.New(open), open
 		if err := panics.Catch(func() error { return change(&tx) }); err != nil {
 			return err
 		}
-		if notice = s.changed.notice(tx.receipts); len(tx.receipts) > 0 {
-			tx.nudge = true
-			head, err = s.append(ctx, &tx, notice)
-			return err
+		if len(tx.receipts) > 0 {
+			head, err = s.append(ctx, &tx)
+		} else if !tx.notice.isEmpty() {
+			err = tx.Notify(ctx, tx.notice.encode(s.changed.sender))
 		}
-		if tx.nudge {
-			return tx.Notify(ctx, notice)
-		}
-		return nil
+		return err
 	})
-	if err == nil && tx.nudge {
+	if err == nil && (len(tx.receipts) > 0 || !tx.notice.isEmpty()) {
 		s.seen.note(head)
-		s.changed.raise(notice)
+		s.changed.raise(tx.notice)
 	}
 	for i := 0; i < len(tx.receipts) && err == nil && s.observe != nil; i++ {
 		s.observe(tx.receipts[i])

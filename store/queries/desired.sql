@@ -65,10 +65,6 @@ SELECT sqlc.embed(runs), projects.id AS project_id, projects.in_doubt, projects.
        carried.state AS carried_state, carried.closed_at AS carried_closed_at, carried.partial AS carried_partial,
        carried.succeeded_at AS carried_succeeded_at,
        nodes.cordoned, nodes.linked_at, nodes.hold, (nodes.pool <> projects.pool)::boolean AS other_pool,
-       coalesce((SELECT max(tried.ended_at) FROM runs tried
-                 WHERE tried.node_id = nodes.id AND tried.action IN ('apply', 'stop') AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
-                   AND (SELECT again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
-                        FROM rollouts again WHERE again.id = tried.rollout_id)), 'epoch')::timestamptz AS upkeep_failed_at,
        -- The stages of its proposal's train that this node has yet to catch up with.
        own.stage, (own.succeeded_at IS NOT NULL)::boolean AS own_succeeded,
        (CASE WHEN own.train_id IS NULL THEN '{}' ELSE array(
@@ -99,6 +95,18 @@ WHERE (runs.state = 'skipped' OR runs.drift <> '{}' OR runs.reverted)
   AND projects.archived_at IS NULL AND nodes.removed_at IS NULL AND NOT nodes.unreachable AND NOT nodes.exited
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
 ORDER BY projects.id, nodes.name;
+
+-- name: UpkeepFailures :many
+-- When a catch-up or a repair of each project last ended on each node without success. The project is zero for other runs.
+-- It reads a node's runs once, however many projects the node has.
+SELECT nodes.id AS node_id, failed.project_id::bigint, failed.ended_at::timestamptz FROM nodes, LATERAL (
+    SELECT coalesce((SELECT again.project_id FROM rollouts again WHERE again.id = tried.rollout_id AND again.cause IN ('repair', 'catch_up')), 0) AS project_id,
+           coalesce(max(tried.ended_at), 'epoch') AS ended_at
+    FROM runs tried
+    WHERE tried.node_id = nodes.id AND tried.action IN ('apply', 'stop') AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
+    GROUP BY 1
+) failed
+WHERE nodes.id = ANY (@nodes::text[]);
 
 -- name: UnmetOutcomes :many
 -- The facts for rollout.OthersOf: the desired runs that have not taken effect, each sort once for a project.

@@ -37,7 +37,7 @@ SELECT EXISTS (SELECT FROM rollouts WHERE project_id = $1 AND ended_at IS NULL);
 SELECT sqlc.embed(rollouts),
        EXISTS (SELECT FROM runs WHERE rollout_id = rollouts.id AND runs.ended_at IS NULL AND due_at IS NOT NULL AND NOT offline) AS busy,
        (SELECT count(*) FROM runs WHERE rollout_id = rollouts.id AND runs.state IN ('failed', 'canceled', 'lost', 'skipped')) AS troubled
-FROM rollouts WHERE rollouts.ended_at IS NULL ORDER BY id;
+FROM rollouts WHERE rollouts.ended_at IS NULL AND (@all_rollouts::boolean OR rollouts.id = ANY (@ids::bigint[])) ORDER BY id;
 
 -- name: GetRollout :one
 SELECT * FROM rollouts WHERE id = $1 AND proposal_id = $2;

@@ -2,6 +2,33 @@
 INSERT INTO runs (id, rollout_id, node_id, proposal_id, follower, action, offline, broken, wave, effect, candidates, undo)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
 
+-- name: CreateDueRuns :exec
+-- As CreateRuns and then MakeRunsDue.
+WITH opened AS (
+    INSERT INTO runs (id, rollout_id, node_id, proposal_id, follower, action, undo, offline, broken, wave, effect,
+                      due_at, replaced_id, state, term, offered_at)
+    SELECT due.id, @rollout_id::bigint, due.node_id, due.proposal_id, due.follower, due.action, due.undo, due.offline, due.broken,
+           @wave::integer, due.effect, clock_timestamp(),
+           (SELECT run_id FROM desired_state WHERE desired_state.project_id = @project_id::bigint
+                AND desired_state.node_id = due.node_id AND due.action IN ('apply', 'stop')),
+           CASE WHEN due.offered THEN 'allocated' ELSE 'queued' END::run_state,
+           CASE WHEN due.offered THEN @term::bigint ELSE 0 END,
+           CASE WHEN due.offered THEN clock_timestamp() END
+    FROM (SELECT unnest(@ids::text[]) AS id, unnest(@nodes::text[]) AS node_id, unnest(@proposals::text[]) AS proposal_id,
+                 unnest(@followers::bytea[]) AS follower, unnest(@actions::text[]) AS action, unnest(@undos::boolean[]) AS undo,
+                 unnest(@offline::boolean[]) AS offline, unnest(@broken::boolean[]) AS broken, unnest(@effects::text[]) AS effect,
+                 unnest(@offered::boolean[]) AS offered) due
+    RETURNING runs.id, runs.node_id, runs.action
+)
+INSERT INTO desired_state (project_id, node_id, run_id) SELECT @project_id::bigint, node_id, id FROM opened WHERE action IN ('apply', 'stop')
+ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id;
+
+-- name: NodesForRuns :many
+-- What ListRuns has of each node.
+SELECT id, name, unreachable, cordoned, linked_at, (removed_at IS NOT NULL)::boolean AS removed,
+       (nodes.pool <> (SELECT pool FROM projects WHERE projects.id = @project_id))::boolean AS other_pool
+FROM nodes WHERE nodes.id = ANY (@ids::text[]);
+
 -- name: ListRuns :many
 SELECT sqlc.embed(runs), nodes.name AS node, nodes.unreachable, nodes.cordoned, nodes.linked_at, (nodes.pool <> projects.pool)::boolean AS other_pool,
        (rollouts.cause IN ('rollback', 'catch_up') AND (SELECT partial FROM proposals WHERE id = runs.proposal_id))::boolean AS partial,
@@ -22,16 +49,19 @@ WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name;
 -- name: LockActiveRuns :exec
 SELECT FROM runs WHERE rollout_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE;
 
--- name: OfferRuns :exec
--- Allocates queued runs, and stamps those of an earlier leader again. It locks their rollouts first.
-WITH counted AS (
-    UPDATE rollouts SET offers = offers + 1 WHERE id IN (SELECT rollout_id FROM runs WHERE runs.id = ANY (@ids::text[])) RETURNING id
+-- name: OfferRuns :many
+-- It locks their rollouts first, and returns those.
+WITH locked AS MATERIALIZED (
+    SELECT id FROM rollouts WHERE id = ANY (ARRAY(SELECT rollout_id FROM runs WHERE runs.id = ANY (@ids::text[])))
+    ORDER BY id FOR NO KEY UPDATE
+), offered AS (
+    UPDATE runs SET term = @term, offered_at = clock_timestamp(),
+        state = CASE WHEN state = 'queued' THEN 'allocated' ELSE state END
+    WHERE runs.id = ANY (@ids::text[]) AND ended_at IS NULL AND (SELECT count(*) FROM locked) > 0
 )
-UPDATE runs SET term = @term, offered_at = clock_timestamp(),
-    state = CASE WHEN state = 'queued' THEN 'allocated' ELSE state END
-WHERE runs.id = ANY (@ids::text[]) AND ended_at IS NULL AND (SELECT count(*) FROM counted) > 0;
+SELECT id FROM locked;
 
--- name: OpenWave :exec
+-- name: MakeRunsDue :exec
 -- Makes its runs due and desired, and offers those that have a slot. Each row is written once.
 WITH opened AS (
     UPDATE runs SET due_at = clock_timestamp(),
@@ -42,8 +72,6 @@ WITH opened AS (
         offered_at = CASE WHEN wave.offered THEN clock_timestamp() END
     FROM (SELECT unnest(@ids::text[]) AS id, unnest(@offered::boolean[]) AS offered) wave
     WHERE runs.id = wave.id RETURNING runs.id, runs.node_id, runs.action
-), counted AS (
-    UPDATE rollouts SET offers = offers + 1 WHERE rollouts.id = @rollout_id
 )
 INSERT INTO desired_state (project_id, node_id, run_id) SELECT @project_id, node_id, id FROM opened WHERE action IN ('apply', 'stop')
 ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id;
@@ -75,17 +103,14 @@ WHERE nodes.id = ANY (@ids::text[]);
 UPDATE runs SET node_id = @node::text, candidates = array_remove(candidates, @node::text)
 WHERE id = @id AND state IN ('queued', 'allocated');
 
--- name: Offers :many
--- All that the calls of a rollout can change with.
-SELECT id, proposal_id, offers, state, kill FROM rollouts WHERE ended_at IS NULL;
-
 -- name: OfferedRuns :many
--- Those of some rollouts, and those of some nodes.
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.term, runs.state, runs.action, runs.undo, runs.follower,
+-- Those of some rollouts or of all, and those of some nodes.
+SELECT runs.id, runs.node_id, runs.term, runs.state, runs.action, runs.undo, runs.follower,
        runs.proposal_id, rollouts.generation, rollouts.cause,
        rollouts.state AS rollout_state, rollouts.kill, (SELECT digest FROM proposals WHERE proposals.id = runs.proposal_id) AS digest
 FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE (runs.rollout_id = ANY (@rollouts::bigint[]) OR runs.node_id = ANY (@nodes::text[]))
+WHERE (runs.rollout_id = ANY (CASE WHEN @all_rollouts::boolean THEN ARRAY(SELECT id FROM rollouts WHERE ended_at IS NULL) ELSE @rollouts::bigint[] END)
+       OR runs.node_id = ANY (@nodes::text[])) AND rollouts.ended_at IS NULL
   AND runs.state IN ('allocated', 'running') AND runs.term = (SELECT term FROM leadership) ORDER BY rollouts.generation;
 
 -- name: SelectRunsForUpdate :many
@@ -188,16 +213,21 @@ SELECT revisions.digest, revisions.body, proposals.project_id, runs.action, runs
 JOIN proposals ON proposals.id = runs.proposal_id JOIN revisions ON revisions.digest = proposals.digest
 WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND runs.reported IS NULL;
 
--- name: AppendOutput :one
--- Returns the size from which the node is to go on. At any other position than the end, this is a repeat.
+-- name: AppendOutput :many
+-- It takes at most one piece for a run, and returns the size from which its node is to go on.
+-- At any other position than the end, a piece is a repeat.
 WITH locked AS (
-    SELECT id, output_size, CASE WHEN output_size = @position::bigint THEN octet_length(@data::bytea) ELSE 0 END AS added FROM runs
-    WHERE runs.id = @id AND runs.node_id = @node_id AND started_at IS NOT NULL AND reported IS NULL FOR NO KEY UPDATE
+    SELECT runs.id, runs.output_size, piece.step, CASE WHEN runs.output_size = piece.position THEN piece.data ELSE '' END AS added
+    FROM (SELECT unnest(@ids::text[]) AS id, unnest(@nodes::text[]) AS node_id, unnest(@positions::bigint[]) AS position,
+                 unnest(@data::bytea[]) AS data, unnest(@steps::text[]) AS step) piece
+    JOIN runs ON runs.id = piece.id AND runs.node_id = piece.node_id
+    WHERE runs.started_at IS NOT NULL AND runs.reported IS NULL ORDER BY runs.id FOR NO KEY UPDATE OF runs
 ), stored AS (
-    INSERT INTO run_output (run_id, position, data) SELECT id, output_size, @data::bytea FROM locked WHERE added > 0
+    INSERT INTO run_output (run_id, position, data) SELECT id, output_size, added FROM locked WHERE added <> ''
 )
-UPDATE runs SET output_size = locked.output_size + locked.added, detail = CASE WHEN state = 'running' THEN @step ELSE detail END
-FROM locked WHERE runs.id = locked.id RETURNING runs.output_size;
+UPDATE runs SET output_size = locked.output_size + octet_length(locked.added),
+    detail = CASE WHEN state = 'running' THEN locked.step ELSE detail END
+FROM locked WHERE runs.id = locked.id RETURNING runs.id, runs.node_id, runs.output_size;
 
 -- name: ReadOutput :many
 SELECT position, data FROM run_output WHERE run_id = $1 AND position >= $2 ORDER BY position LIMIT 64;

@@ -513,10 +513,6 @@ SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, 
        carried.state AS carried_state, carried.closed_at AS carried_closed_at, carried.partial AS carried_partial,
        carried.succeeded_at AS carried_succeeded_at,
        nodes.cordoned, nodes.linked_at, nodes.hold, (nodes.pool <> projects.pool)::boolean AS other_pool,
-       coalesce((SELECT max(tried.ended_at) FROM runs tried
-                 WHERE tried.node_id = nodes.id AND tried.action IN ('apply', 'stop') AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
-                   AND (SELECT again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
-                        FROM rollouts again WHERE again.id = tried.rollout_id)), 'epoch')::timestamptz AS upkeep_failed_at,
        -- The stages of its proposal's train that this node has yet to catch up with.
        own.stage, (own.succeeded_at IS NOT NULL)::boolean AS own_succeeded,
        (CASE WHEN own.train_id IS NULL THEN '{}' ELSE array(
@@ -566,7 +562,6 @@ type UnsettledRunsRow struct {
 	LinkedAt           time.Time
 	Hold               string
 	OtherPool          bool
-	UpkeepFailedAt     time.Time
 	Stage              int32
 	OwnSucceeded       bool
 	StagesOwed         []int32
@@ -632,7 +627,6 @@ func (q *Queries) UnsettledRuns(ctx context.Context, projectID int64) ([]Unsettl
 			&i.LinkedAt,
 			&i.Hold,
 			&i.OtherPool,
-			&i.UpkeepFailedAt,
 			&i.Stage,
 			&i.OwnSucceeded,
 			&i.StagesOwed,
@@ -642,6 +636,45 @@ func (q *Queries) UnsettledRuns(ctx context.Context, projectID int64) ([]Unsettl
 			&i.UnknownDigest,
 			&i.UnknownGeneration,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const upkeepFailures = `-- name: UpkeepFailures :many
+SELECT nodes.id AS node_id, failed.project_id::bigint, failed.ended_at::timestamptz FROM nodes, LATERAL (
+    SELECT coalesce((SELECT again.project_id FROM rollouts again WHERE again.id = tried.rollout_id AND again.cause IN ('repair', 'catch_up')), 0) AS project_id,
+           coalesce(max(tried.ended_at), 'epoch') AS ended_at
+    FROM runs tried
+    WHERE tried.node_id = nodes.id AND tried.action IN ('apply', 'stop') AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
+    GROUP BY 1
+) failed
+WHERE nodes.id = ANY ($1::text[])
+`
+
+type UpkeepFailuresRow struct {
+	NodeID          id.Node
+	FailedProjectID int64
+	FailedEndedAt   time.Time
+}
+
+// When a catch-up or a repair of each project last ended on each node without success. The project is zero for other runs.
+// It reads a node's runs once, however many projects the node has.
+func (q *Queries) UpkeepFailures(ctx context.Context, nodes []string) ([]UpkeepFailuresRow, error) {
+	rows, err := q.db.Query(ctx, upkeepFailures, nodes)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UpkeepFailuresRow
+	for rows.Next() {
+		var i UpkeepFailuresRow
+		if err := rows.Scan(&i.NodeID, &i.FailedProjectID, &i.FailedEndedAt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

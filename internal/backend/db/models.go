@@ -657,7 +657,6 @@ type Rollout struct {
 	CanaryPassed   bool
 	AcceptedBroken int32
 	AcceptedBehind int32
-	Offers         int64
 	DryRun         bool
 	DryRuns        int32
 	Detail         string

@@ -13,7 +13,7 @@ import (
 )
 
 const activeRollout = `-- name: ActiveRollout :one
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused') AND NOT is_operation
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused') AND NOT is_operation
 `
 
 // It leaves out a runbook or a restart, which may be active beside it.
@@ -33,7 +33,6 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 		&i.CanaryPassed,
 		&i.AcceptedBroken,
 		&i.AcceptedBehind,
-		&i.Offers,
 		&i.DryRun,
 		&i.DryRuns,
 		&i.Detail,
@@ -50,7 +49,7 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 
 const createRollout = `-- name: CreateRollout :one
 INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, is_operation, scheduled, started_by, state)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'running') RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'running') RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train
 `
 
 type CreateRolloutParams struct {
@@ -91,7 +90,6 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 		&i.CanaryPassed,
 		&i.AcceptedBroken,
 		&i.AcceptedBehind,
-		&i.Offers,
 		&i.DryRun,
 		&i.DryRuns,
 		&i.Detail,
@@ -111,7 +109,7 @@ UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
     dry_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.dry_run),
     forgotten_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.forgotten),
     dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
-WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train
+WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train
 `
 
 func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state rollout.State, detail string) (Rollout, error) {
@@ -130,7 +128,6 @@ func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state rollout
 		&i.CanaryPassed,
 		&i.AcceptedBroken,
 		&i.AcceptedBehind,
-		&i.Offers,
 		&i.DryRun,
 		&i.DryRuns,
 		&i.Detail,
@@ -146,7 +143,7 @@ func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state rollout
 }
 
 const getRollout = `-- name: GetRollout :one
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE id = $1 AND proposal_id = $2
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE id = $1 AND proposal_id = $2
 `
 
 func (q *Queries) GetRollout(ctx context.Context, iD int64, proposalID id.Proposal) (Rollout, error) {
@@ -165,7 +162,6 @@ func (q *Queries) GetRollout(ctx context.Context, iD int64, proposalID id.Propos
 		&i.CanaryPassed,
 		&i.AcceptedBroken,
 		&i.AcceptedBehind,
-		&i.Offers,
 		&i.DryRun,
 		&i.DryRuns,
 		&i.Detail,
@@ -192,7 +188,7 @@ func (q *Queries) HasUnendedRollout(ctx context.Context, projectID int64) (bool,
 }
 
 const listRollouts = `-- name: ListRollouts :many
-SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs, rollouts.is_operation, rollouts.scheduled, rollouts.started_by, rollouts.failed_by_train, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, projects.app, projects.environment,
+SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs, rollouts.is_operation, rollouts.scheduled, rollouts.started_by, rollouts.failed_by_train, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, projects.app, projects.environment,
        (rollouts.cause = 'rollback' OR (rollouts.cause = 'catch_up' AND NOT proposals.in_doubt AND (proposals.succeeded_at IS NULL OR proposals.succeeded_at > rollouts.started_at
            OR EXISTS (SELECT FROM runs WHERE runs.rollout_id = rollouts.id AND runs.proposal_id <> proposals.id))
            -- A train can fail a member after nodes have caught up with its success.
@@ -252,7 +248,6 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 			&i.Rollout.CanaryPassed,
 			&i.Rollout.AcceptedBroken,
 			&i.Rollout.AcceptedBehind,
-			&i.Rollout.Offers,
 			&i.Rollout.DryRun,
 			&i.Rollout.DryRuns,
 			&i.Rollout.Detail,
@@ -353,7 +348,7 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error) {
@@ -372,7 +367,6 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 		&i.CanaryPassed,
 		&i.AcceptedBroken,
 		&i.AcceptedBehind,
-		&i.Offers,
 		&i.DryRun,
 		&i.DryRuns,
 		&i.Detail,
@@ -388,7 +382,7 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 }
 
 const lockUnendedRollouts = `-- name: LockUnendedRollouts :many
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposal) ([]Rollout, error) {
@@ -413,7 +407,6 @@ func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposa
 			&i.CanaryPassed,
 			&i.AcceptedBroken,
 			&i.AcceptedBehind,
-			&i.Offers,
 			&i.DryRun,
 			&i.DryRuns,
 			&i.Detail,
@@ -436,7 +429,7 @@ func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposa
 }
 
 const proposalRollouts = `-- name: ProposalRollouts :many
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE rollouts.proposal_id = ANY ($1::text[])
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE rollouts.proposal_id = ANY ($1::text[])
   AND (cause NOT IN ('repair', 'catch_up') OR id IN (
       SELECT others.id FROM rollouts others
       WHERE others.proposal_id = rollouts.proposal_id AND others.cause IN ('repair', 'catch_up') ORDER BY others.id DESC LIMIT $2::integer)
@@ -468,7 +461,6 @@ func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string, ot
 			&i.CanaryPassed,
 			&i.AcceptedBroken,
 			&i.AcceptedBehind,
-			&i.Offers,
 			&i.DryRun,
 			&i.DryRuns,
 			&i.Detail,
@@ -491,7 +483,7 @@ func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string, ot
 }
 
 const proposalUnendedRollouts = `-- name: ProposalUnendedRollouts :many
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by, failed_by_train FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id
 `
 
 func (q *Queries) ProposalUnendedRollouts(ctx context.Context, proposalID id.Proposal) ([]Rollout, error) {
@@ -516,7 +508,6 @@ func (q *Queries) ProposalUnendedRollouts(ctx context.Context, proposalID id.Pro
 			&i.CanaryPassed,
 			&i.AcceptedBroken,
 			&i.AcceptedBehind,
-			&i.Offers,
 			&i.DryRun,
 			&i.DryRuns,
 			&i.Detail,
@@ -569,10 +560,10 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 }
 
 const unendedRollouts = `-- name: UnendedRollouts :many
-SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs, rollouts.is_operation, rollouts.scheduled, rollouts.started_by, rollouts.failed_by_train,
+SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs, rollouts.is_operation, rollouts.scheduled, rollouts.started_by, rollouts.failed_by_train,
        EXISTS (SELECT FROM runs WHERE rollout_id = rollouts.id AND runs.ended_at IS NULL AND due_at IS NOT NULL AND NOT offline) AS busy,
        (SELECT count(*) FROM runs WHERE rollout_id = rollouts.id AND runs.state IN ('failed', 'canceled', 'lost', 'skipped')) AS troubled
-FROM rollouts WHERE rollouts.ended_at IS NULL ORDER BY id
+FROM rollouts WHERE rollouts.ended_at IS NULL AND ($1::boolean OR rollouts.id = ANY ($2::bigint[])) ORDER BY id
 `
 
 type UnendedRolloutsRow struct {
@@ -582,8 +573,8 @@ type UnendedRolloutsRow struct {
 }
 
 // With enough to tell, without reading all their runs, whether there is anything to decide.
-func (q *Queries) UnendedRollouts(ctx context.Context) ([]UnendedRolloutsRow, error) {
-	rows, err := q.db.Query(ctx, unendedRollouts)
+func (q *Queries) UnendedRollouts(ctx context.Context, allRollouts bool, ids []int64) ([]UnendedRolloutsRow, error) {
+	rows, err := q.db.Query(ctx, unendedRollouts, allRollouts, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -604,7 +595,6 @@ func (q *Queries) UnendedRollouts(ctx context.Context) ([]UnendedRolloutsRow, er
 			&i.Rollout.CanaryPassed,
 			&i.Rollout.AcceptedBroken,
 			&i.Rollout.AcceptedBehind,
-			&i.Rollout.Offers,
 			&i.Rollout.DryRun,
 			&i.Rollout.DryRuns,
 			&i.Rollout.Detail,

@@ -15,37 +15,61 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
 )
 
-const appendOutput = `-- name: AppendOutput :one
+const appendOutput = `-- name: AppendOutput :many
 WITH locked AS (
-    SELECT id, output_size, CASE WHEN output_size = $2::bigint THEN octet_length($3::bytea) ELSE 0 END AS added FROM runs
-    WHERE runs.id = $4 AND runs.node_id = $5 AND started_at IS NOT NULL AND reported IS NULL FOR NO KEY UPDATE
+    SELECT runs.id, runs.output_size, piece.step, CASE WHEN runs.output_size = piece.position THEN piece.data ELSE '' END AS added
+    FROM (SELECT unnest($1::text[]) AS id, unnest($2::text[]) AS node_id, unnest($3::bigint[]) AS position,
+                 unnest($4::bytea[]) AS data, unnest($5::text[]) AS step) piece
+    JOIN runs ON runs.id = piece.id AND runs.node_id = piece.node_id
+    WHERE runs.started_at IS NOT NULL AND runs.reported IS NULL ORDER BY runs.id FOR NO KEY UPDATE OF runs
 ), stored AS (
-    INSERT INTO run_output (run_id, position, data) SELECT id, output_size, $3::bytea FROM locked WHERE added > 0
+    INSERT INTO run_output (run_id, position, data) SELECT id, output_size, added FROM locked WHERE added <> ''
 )
-UPDATE runs SET output_size = locked.output_size + locked.added, detail = CASE WHEN state = 'running' THEN $1 ELSE detail END
-FROM locked WHERE runs.id = locked.id RETURNING runs.output_size
+UPDATE runs SET output_size = locked.output_size + octet_length(locked.added),
+    detail = CASE WHEN state = 'running' THEN locked.step ELSE detail END
+FROM locked WHERE runs.id = locked.id RETURNING runs.id, runs.node_id, runs.output_size
 `
 
 type AppendOutputParams struct {
-	Step     string
-	Position int64
-	Data     []byte
-	ID       id.Run
-	NodeID   id.Node
+	Ids       []string
+	Nodes     []string
+	Positions []int64
+	Data      [][]byte
+	Steps     []string
 }
 
-// Returns the size from which the node is to go on. At any other position than the end, this is a repeat.
-func (q *Queries) AppendOutput(ctx context.Context, arg AppendOutputParams) (int64, error) {
-	row := q.db.QueryRow(ctx, appendOutput,
-		arg.Step,
-		arg.Position,
+type AppendOutputRow struct {
+	ID         id.Run
+	NodeID     id.Node
+	OutputSize int64
+}
+
+// It takes at most one piece for a run, and returns the size from which its node is to go on.
+// At any other position than the end, a piece is a repeat.
+func (q *Queries) AppendOutput(ctx context.Context, arg AppendOutputParams) ([]AppendOutputRow, error) {
+	rows, err := q.db.Query(ctx, appendOutput,
+		arg.Ids,
+		arg.Nodes,
+		arg.Positions,
 		arg.Data,
-		arg.ID,
-		arg.NodeID,
+		arg.Steps,
 	)
-	var output_size int64
-	err := row.Scan(&output_size)
-	return output_size, err
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AppendOutputRow
+	for rows.Next() {
+		var i AppendOutputRow
+		if err := rows.Scan(&i.ID, &i.NodeID, &i.OutputSize); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const beforeRuns = `-- name: BeforeRuns :many
@@ -81,6 +105,65 @@ func (q *Queries) BeforeRuns(ctx context.Context, proposalID id.Proposal) ([]Bef
 		return nil, err
 	}
 	return items, nil
+}
+
+const createDueRuns = `-- name: CreateDueRuns :exec
+WITH opened AS (
+    INSERT INTO runs (id, rollout_id, node_id, proposal_id, follower, action, undo, offline, broken, wave, effect,
+                      due_at, replaced_id, state, term, offered_at)
+    SELECT due.id, $2::bigint, due.node_id, due.proposal_id, due.follower, due.action, due.undo, due.offline, due.broken,
+           $3::integer, due.effect, clock_timestamp(),
+           (SELECT run_id FROM desired_state WHERE desired_state.project_id = $1::bigint
+                AND desired_state.node_id = due.node_id AND due.action IN ('apply', 'stop')),
+           CASE WHEN due.offered THEN 'allocated' ELSE 'queued' END::run_state,
+           CASE WHEN due.offered THEN $4::bigint ELSE 0 END,
+           CASE WHEN due.offered THEN clock_timestamp() END
+    FROM (SELECT unnest($5::text[]) AS id, unnest($6::text[]) AS node_id, unnest($7::text[]) AS proposal_id,
+                 unnest($8::bytea[]) AS follower, unnest($9::text[]) AS action, unnest($10::boolean[]) AS undo,
+                 unnest($11::boolean[]) AS offline, unnest($12::boolean[]) AS broken, unnest($13::text[]) AS effect,
+                 unnest($14::boolean[]) AS offered) due
+    RETURNING runs.id, runs.node_id, runs.action
+)
+INSERT INTO desired_state (project_id, node_id, run_id) SELECT $1::bigint, node_id, id FROM opened WHERE action IN ('apply', 'stop')
+ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id
+`
+
+type CreateDueRunsParams struct {
+	ProjectID int64
+	RolloutID int64
+	Wave      int32
+	Term      int64
+	Ids       []string
+	Nodes     []string
+	Proposals []string
+	Followers [][]byte
+	Actions   []string
+	Undos     []bool
+	Offline   []bool
+	Broken    []bool
+	Effects   []string
+	Offered   []bool
+}
+
+// As CreateRuns and then MakeRunsDue.
+func (q *Queries) CreateDueRuns(ctx context.Context, arg CreateDueRunsParams) error {
+	_, err := q.db.Exec(ctx, createDueRuns,
+		arg.ProjectID,
+		arg.RolloutID,
+		arg.Wave,
+		arg.Term,
+		arg.Ids,
+		arg.Nodes,
+		arg.Proposals,
+		arg.Followers,
+		arg.Actions,
+		arg.Undos,
+		arg.Offline,
+		arg.Broken,
+		arg.Effects,
+		arg.Offered,
+	)
+	return err
 }
 
 const createImportedRun = `-- name: CreateImportedRun :exec
@@ -362,6 +445,39 @@ func (q *Queries) LockTaskStates(ctx context.Context, projects []int64, nodes []
 	return items, nil
 }
 
+const makeRunsDue = `-- name: MakeRunsDue :exec
+WITH opened AS (
+    UPDATE runs SET due_at = clock_timestamp(),
+        replaced_id = (SELECT run_id FROM desired_state
+                       WHERE project_id = $1 AND desired_state.node_id = runs.node_id AND runs.action IN ('apply', 'stop')),
+        state = CASE WHEN wave.offered THEN 'allocated' ELSE runs.state END,
+        term = CASE WHEN wave.offered THEN $2::bigint ELSE runs.term END,
+        offered_at = CASE WHEN wave.offered THEN clock_timestamp() END
+    FROM (SELECT unnest($3::text[]) AS id, unnest($4::boolean[]) AS offered) wave
+    WHERE runs.id = wave.id RETURNING runs.id, runs.node_id, runs.action
+)
+INSERT INTO desired_state (project_id, node_id, run_id) SELECT $1, node_id, id FROM opened WHERE action IN ('apply', 'stop')
+ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id
+`
+
+type MakeRunsDueParams struct {
+	ProjectID int64
+	Term      int64
+	Ids       []string
+	Offered   []bool
+}
+
+// Makes its runs due and desired, and offers those that have a slot. Each row is written once.
+func (q *Queries) MakeRunsDue(ctx context.Context, arg MakeRunsDueParams) error {
+	_, err := q.db.Exec(ctx, makeRunsDue,
+		arg.ProjectID,
+		arg.Term,
+		arg.Ids,
+		arg.Offered,
+	)
+	return err
+}
+
 const nodeLoads = `-- name: NodeLoads :many
 SELECT nodes.id, nodes.name, nodes.max_jobs, nodes.cordoned, nodes.unreachable, coalesce(nodes.facts->>'dry_run' = 'true', false)::boolean AS dry_run,
        load.projects::bigint[] AS projects, load.canceling::bigint[] AS canceling
@@ -402,6 +518,51 @@ func (q *Queries) NodeLoads(ctx context.Context, ids []string) ([]NodeLoadsRow, 
 			&i.DryRun,
 			&i.Projects,
 			&i.Canceling,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const nodesForRuns = `-- name: NodesForRuns :many
+SELECT id, name, unreachable, cordoned, linked_at, (removed_at IS NOT NULL)::boolean AS removed,
+       (nodes.pool <> (SELECT pool FROM projects WHERE projects.id = $1))::boolean AS other_pool
+FROM nodes WHERE nodes.id = ANY ($2::text[])
+`
+
+type NodesForRunsRow struct {
+	ID          id.Node
+	Name        string
+	Unreachable bool
+	Cordoned    bool
+	LinkedAt    time.Time
+	Removed     bool
+	OtherPool   bool
+}
+
+// What ListRuns has of each node.
+func (q *Queries) NodesForRuns(ctx context.Context, projectID int64, ids []string) ([]NodesForRunsRow, error) {
+	rows, err := q.db.Query(ctx, nodesForRuns, projectID, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NodesForRunsRow
+	for rows.Next() {
+		var i NodesForRunsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.Unreachable,
+			&i.Cordoned,
+			&i.LinkedAt,
+			&i.Removed,
+			&i.OtherPool,
 		); err != nil {
 			return nil, err
 		}
@@ -483,33 +644,51 @@ func (q *Queries) NoteRefused(ctx context.Context, argID id.Run) error {
 	return err
 }
 
-const offerRuns = `-- name: OfferRuns :exec
-WITH counted AS (
-    UPDATE rollouts SET offers = offers + 1 WHERE id IN (SELECT rollout_id FROM runs WHERE runs.id = ANY ($2::text[])) RETURNING id
+const offerRuns = `-- name: OfferRuns :many
+WITH locked AS MATERIALIZED (
+    SELECT id FROM rollouts WHERE id = ANY (ARRAY(SELECT rollout_id FROM runs WHERE runs.id = ANY ($1::text[])))
+    ORDER BY id FOR NO KEY UPDATE
+), offered AS (
+    UPDATE runs SET term = $2, offered_at = clock_timestamp(),
+        state = CASE WHEN state = 'queued' THEN 'allocated' ELSE state END
+    WHERE runs.id = ANY ($1::text[]) AND ended_at IS NULL AND (SELECT count(*) FROM locked) > 0
 )
-UPDATE runs SET term = $1, offered_at = clock_timestamp(),
-    state = CASE WHEN state = 'queued' THEN 'allocated' ELSE state END
-WHERE runs.id = ANY ($2::text[]) AND ended_at IS NULL AND (SELECT count(*) FROM counted) > 0
+SELECT id FROM locked
 `
 
-// Allocates queued runs, and stamps those of an earlier leader again. It locks their rollouts first.
-func (q *Queries) OfferRuns(ctx context.Context, term int64, ids []string) error {
-	_, err := q.db.Exec(ctx, offerRuns, term, ids)
-	return err
+// It locks their rollouts first, and returns those.
+func (q *Queries) OfferRuns(ctx context.Context, ids []string, term int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, offerRuns, ids, term)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const offeredRuns = `-- name: OfferedRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.term, runs.state, runs.action, runs.undo, runs.follower,
+SELECT runs.id, runs.node_id, runs.term, runs.state, runs.action, runs.undo, runs.follower,
        runs.proposal_id, rollouts.generation, rollouts.cause,
        rollouts.state AS rollout_state, rollouts.kill, (SELECT digest FROM proposals WHERE proposals.id = runs.proposal_id) AS digest
 FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE (runs.rollout_id = ANY ($1::bigint[]) OR runs.node_id = ANY ($2::text[]))
+WHERE (runs.rollout_id = ANY (CASE WHEN $1::boolean THEN ARRAY(SELECT id FROM rollouts WHERE ended_at IS NULL) ELSE $2::bigint[] END)
+       OR runs.node_id = ANY ($3::text[])) AND rollouts.ended_at IS NULL
   AND runs.state IN ('allocated', 'running') AND runs.term = (SELECT term FROM leadership) ORDER BY rollouts.generation
 `
 
 type OfferedRunsRow struct {
 	ID           id.Run
-	RolloutID    int64
 	NodeID       id.Node
 	Term         int64
 	State        rollout.RunState
@@ -524,9 +703,9 @@ type OfferedRunsRow struct {
 	Digest       digest.Digest
 }
 
-// Those of some rollouts, and those of some nodes.
-func (q *Queries) OfferedRuns(ctx context.Context, rollouts []int64, nodes []string) ([]OfferedRunsRow, error) {
-	rows, err := q.db.Query(ctx, offeredRuns, rollouts, nodes)
+// Those of some rollouts or of all, and those of some nodes.
+func (q *Queries) OfferedRuns(ctx context.Context, allRollouts bool, rollouts []int64, nodes []string) ([]OfferedRunsRow, error) {
+	rows, err := q.db.Query(ctx, offeredRuns, allRollouts, rollouts, nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -536,7 +715,6 @@ func (q *Queries) OfferedRuns(ctx context.Context, rollouts []int64, nodes []str
 		var i OfferedRunsRow
 		if err := rows.Scan(
 			&i.ID,
-			&i.RolloutID,
 			&i.NodeID,
 			&i.Term,
 			&i.State,
@@ -558,82 +736,6 @@ func (q *Queries) OfferedRuns(ctx context.Context, rollouts []int64, nodes []str
 		return nil, err
 	}
 	return items, nil
-}
-
-const offers = `-- name: Offers :many
-SELECT id, proposal_id, offers, state, kill FROM rollouts WHERE ended_at IS NULL
-`
-
-type OffersRow struct {
-	ID         int64
-	ProposalID id.Proposal
-	Offers     int64
-	State      rollout.State
-	Kill       bool
-}
-
-// All that the calls of a rollout can change with.
-func (q *Queries) Offers(ctx context.Context) ([]OffersRow, error) {
-	rows, err := q.db.Query(ctx, offers)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []OffersRow
-	for rows.Next() {
-		var i OffersRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.ProposalID,
-			&i.Offers,
-			&i.State,
-			&i.Kill,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const openWave = `-- name: OpenWave :exec
-WITH opened AS (
-    UPDATE runs SET due_at = clock_timestamp(),
-        replaced_id = (SELECT run_id FROM desired_state
-                       WHERE project_id = $1 AND desired_state.node_id = runs.node_id AND runs.action IN ('apply', 'stop')),
-        state = CASE WHEN wave.offered THEN 'allocated' ELSE runs.state END,
-        term = CASE WHEN wave.offered THEN $2::bigint ELSE runs.term END,
-        offered_at = CASE WHEN wave.offered THEN clock_timestamp() END
-    FROM (SELECT unnest($3::text[]) AS id, unnest($4::boolean[]) AS offered) wave
-    WHERE runs.id = wave.id RETURNING runs.id, runs.node_id, runs.action
-), counted AS (
-    UPDATE rollouts SET offers = offers + 1 WHERE rollouts.id = $5
-)
-INSERT INTO desired_state (project_id, node_id, run_id) SELECT $1, node_id, id FROM opened WHERE action IN ('apply', 'stop')
-ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id
-`
-
-type OpenWaveParams struct {
-	ProjectID int64
-	Term      int64
-	Ids       []string
-	Offered   []bool
-	RolloutID int64
-}
-
-// Makes its runs due and desired, and offers those that have a slot. Each row is written once.
-func (q *Queries) OpenWave(ctx context.Context, arg OpenWaveParams) error {
-	_, err := q.db.Exec(ctx, openWave,
-		arg.ProjectID,
-		arg.Term,
-		arg.Ids,
-		arg.Offered,
-		arg.RolloutID,
-	)
-	return err
 }
 
 const placeRun = `-- name: PlaceRun :execrows

@@ -35,6 +35,13 @@ type Steps struct {
 	Rollout Rollout
 }
 
+// OnlyOpensWave reports whether the rollout runs on with a wave, and no run has to end, to be offered again,
+// or to be given a node.
+func (s Steps) OnlyOpensWave() bool {
+	return s.Rollout.State == Running && len(s.Wave) > 0 && len(s.End)+len(s.Reoffer) == 0 &&
+		!slices.ContainsFunc(s.Wave, Run.HasNoNode)
+}
+
 // IsIdle reports whether there is nothing to do now.
 func (p Progress) IsIdle() bool {
 	s := p.Next()
