@@ -17,6 +17,7 @@ const (
 	flushTimeout = 30 * time.Second
 	// These keep each transaction short, since the receipt counter is one for all.
 	maxBatch, maxBatchBytes = 1000, 8 << 20
+	itemsPerTurn, maxTurns  = 16, 4
 )
 
 // Queue commits together whatever arrives while the last commit is under way.
@@ -31,7 +32,7 @@ type Queue[T any] struct {
 	flushing bool
 }
 
-// New returns a Queue that, in a rush, calls flush so many times a second.
+// New returns a Queue that, in a rush, calls flush at most so many times a second.
 // If flush panics it is given the same items again, in smaller batches.
 func New[T any](perSecond int, flush func(context.Context, []T) error) *Queue[T] {
 	return &Queue[T]{flush: flush, pace: rate.NewLimiter(rate.Limit(perSecond), perSecond)}
@@ -45,6 +46,15 @@ type batch[T any] struct {
 }
 
 func (b *batch[T]) isFull() bool { return len(b.items) == maxBatch || b.bytes >= maxBatchBytes }
+
+// turns is how many of the pace's turns the batch uses up. Most of what a flush costs is the same for any size,
+// so in a crowd the next one waits to be larger still. A full one has nothing to gain by that.
+func (b *batch[T]) turns() int {
+	if b.isFull() {
+		return 1
+	}
+	return min(1+len(b.items)/itemsPerTurn, maxTurns)
+}
 
 // Do returns when the item's batch has been committed, or has failed, or ctx ends.
 func (q *Queue[T]) Do(ctx context.Context, item T, bytes int) error {
@@ -75,6 +85,7 @@ func (q *Queue[T]) drain(ctx context.Context) {
 		current := q.waiting[0]
 		q.waiting = slices.Delete(q.waiting, 0, 1)
 		q.mu.Unlock()
+		q.pace.ReserveN(time.Now(), current.turns()-1)
 		current.errs = q.commit(ctx, current.items)
 		close(current.done)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/base/panics"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
@@ -66,4 +67,30 @@ func TestAPanicFailsOnlyTheItemThatCausedIt(t *testing.T) {
 		testkit.Equal(t, "in their order", slices.IsSorted(committed), true)
 		testkit.Must(t, q.Do(t.Context(), count, 0))
 	})
+}
+
+func TestACrowdSharesFewerCommitsThanThePaceAllows(t *testing.T) {
+	const perSecond, seconds = 15, 10
+	for arrivals, want := range map[int][2]int{
+		10:   {10 * seconds, 10 * seconds},
+		100:  {perSecond * seconds, perSecond * (seconds + 2)},
+		1000: {seconds, perSecond * (seconds + 6) / maxTurns},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var commits int
+			var callers sync.WaitGroup
+			q := New(perSecond, func(context.Context, []int) error {
+				commits++
+				return nil
+			})
+			for i := range arrivals * seconds {
+				callers.Go(func() { _ = q.Do(t.Context(), i, 0) })
+				time.Sleep(time.Second / time.Duration(arrivals)) // on synctest's clock
+			}
+			callers.Wait()
+			if commits < want[0] || commits > want[1] {
+				t.Errorf("%d items a second took %d commits, want %d to %d", arrivals, commits, want[0], want[1])
+			}
+		})
+	}
 }
