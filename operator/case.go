@@ -42,6 +42,15 @@ func judgeCase(ctx context.Context, tx *store.Tx, c policy.Case) (policy.Verdict
 
 // caseOf gathers all that the gate weighs about a proposal.
 func caseOf(ctx context.Context, q db.Reader, p store.Proposal) (policy.Case, error) {
+	nodes, err := loadTrustIfOpen(ctx, q, p)
+	if err != nil {
+		return policy.Case{}, err
+	}
+	return caseWith(ctx, q, p, nodes)
+}
+
+// caseWith is caseOf for whoever has already loaded what the nodes trust.
+func caseWith(ctx context.Context, q db.Reader, p store.Proposal, nodes nodeTrust) (policy.Case, error) {
 	row, org := p.Proposal, p.Project.Org
 	c := policy.Case{
 		Requester: row.Requester, Opened: row.CreatedAt, Digest: row.Digest, Change: row.Change,
@@ -59,9 +68,8 @@ func caseOf(ctx context.Context, q db.Reader, p store.Proposal) (policy.Case, er
 	if c.Signers, err = q.FreshSigners(ctx, row.ID); err != nil {
 		return c, err
 	}
-	if err := addNodesToCase(ctx, q, p, &c); err != nil {
-		return c, err
-	}
+	// This holds a proposal at the gate that would be dispatched only to be refused.
+	c.Signers, c.NodesRefuse = slices.DeleteFunc(c.Signers, nodes.discounts), nodes.forecast.Holds
 	if c.Policy, err = store.PolicyFor(ctx, q, p); err != nil {
 		return c, err
 	}

@@ -67,20 +67,24 @@ func (a api) Approve(ctx context.Context, req *deployv1.ApproveRequest) (*deploy
 			return fault.New(fault.InTrain, "%s is a member of train %s, and is approved with that", p.Proposal.ID, p.Train()).
 				WithHint("Run: deployctl approve %s", p.Train())
 		}
-		if err := mayApprove(ctx, tx, c, p, reviewed); err != nil {
+		weighed, err := mayApprove(ctx, tx, c, p, reviewed)
+		if err != nil {
 			return err
 		}
-		return a.vote(ctx, tx, c, p, req)
+		return a.vote(ctx, tx, c, p, weighed, req)
 	})
 	return &deployv1.ApproveResponse{Proposal: proposal}, err
 }
 
-func mayApprove(ctx context.Context, tx *store.Tx, c call.Caller, p store.Proposal, reviewed digest.Digest) error {
+// mayApprove returns the case that it has weighed.
+func mayApprove(
+	ctx context.Context, tx *store.Tx, c call.Caller, p store.Proposal, reviewed digest.Digest,
+) (policy.Case, error) {
 	weighed, err := caseOf(ctx, tx.Queries, p)
 	if err != nil {
-		return err
+		return weighed, err
 	}
-	return checkVote(c, p, weighed, reviewed, func() (policy.Verdict, error) { return judgeCase(ctx, tx, weighed) })
+	return weighed, checkVote(c, p, weighed, reviewed, func() (policy.Verdict, error) { return judgeCase(ctx, tx, weighed) })
 }
 
 // checkVote calls judge only if the answer depends on how others have voted.
@@ -137,17 +141,13 @@ func mayVote(c call.Caller, p store.Proposal, reviewed digest.Digest) error {
 }
 
 func (a api) vote(
-	ctx context.Context, tx *store.Tx, c call.Caller, p store.Proposal, req *deployv1.ApproveRequest,
+	ctx context.Context, tx *store.Tx, c call.Caller, p store.Proposal, weighed policy.Case, req *deployv1.ApproveRequest,
 ) error {
 	if c.OnlySigns() && req.GetSignature() == nil {
 		return errVoteUnsigned
 	}
 	message := req.GetMessage()
 	closed := refuseUnlessOpen(ctx, tx, p.Proposal)
-	weighed, err := caseOf(ctx, tx.Queries, p)
-	if err != nil {
-		return err
-	}
 	// Saying yes again changes nothing, and is no mistake. But it replaces a vote whose token has turned out not to
 	// count.
 	makers, voted := weighed.VotedWith[c.User]
@@ -186,7 +186,7 @@ func (a api) vote(
 	}
 	receipt.Summary = call.WithMessage(receipt.Summary, message)
 	tx.Record(receipt)
-	_, err = settle(ctx, tx, &p)
+	_, err := settle(ctx, tx, &p)
 	return err
 }
 

@@ -23,15 +23,11 @@ func settle(ctx context.Context, tx *store.Tx, p *store.Proposal) (policy.Verdic
 		return verdict, err
 	}
 	was, now := p.Proposal, &p.Proposal
-	now.ApprovalsRequired, now.Approvers = int32(verdict.People()), id.Strings(verdict.Counted)
-	now.State, now.Requirement = db.ProposalStatePending, verdict.Required
-	if verdict.Approved() {
-		now.State = db.ProposalStateApproved
-	}
-	if now.State == was.State && now.ApprovalsRequired == was.ApprovalsRequired &&
-		slices.Equal(now.Approvers, was.Approvers) && reflect.DeepEqual(now.Requirement, was.Requirement) {
+	if isSettled(was, verdict) {
 		return verdict, nil
 	}
+	now.ApprovalsRequired, now.Approvers = int32(verdict.People()), id.Strings(verdict.Counted)
+	now.State, now.Requirement = stateUnder(verdict), verdict.Required
 	if now.State != was.State {
 		receipt := ledger.Receipt{Actor: ledger.Gate, Subject: p.Subject(), Approvers: now.Approvers}
 		receipt.Kind, receipt.Summary = describeVerdict(verdict, *now)
@@ -45,6 +41,19 @@ func settle(ctx context.Context, tx *store.Tx, p *store.Proposal) (policy.Verdic
 		saved.Reason, saved.Detail = string(verdict.Barred.Cause), verdict.Barred.Message
 	}
 	return verdict, tx.SetVerdict(ctx, saved)
+}
+
+func stateUnder(v policy.Verdict) db.ProposalState {
+	if v.Approved() {
+		return db.ProposalStateApproved
+	}
+	return db.ProposalStatePending
+}
+
+// isSettled reports whether the proposal's row already says what the verdict does.
+func isSettled(p db.Proposal, v policy.Verdict) bool {
+	return p.State == stateUnder(v) && p.ApprovalsRequired == int32(v.People()) &&
+		slices.Equal(p.Approvers, id.Strings(v.Counted)) && reflect.DeepEqual(p.Requirement, v.Required)
 }
 
 // describeVerdict words the receipt of a verdict that has changed a proposal's state.

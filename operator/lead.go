@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
+	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
@@ -36,7 +37,7 @@ func (s *Service) Lead(ctx context.Context) {
 	d.running.Go(func() { s.feed.SumUpHealth(ctx) })
 	d.running.Go(func() { s.feed.PostWebhooks(ctx) })
 	d.running.Go(func() { s.publish.Publish(ctx) })
-	wake.Loop(ctx, s.store.Changed, time.Second, d.pass, report)
+	wake.Loop(ctx, s.store.GateChanged, time.Second, d.pass, report)
 }
 
 // dispatcher tries each proposal and each train on its own, so that one slow repository delays no other.
@@ -97,22 +98,17 @@ func (s *Service) withProposal(
 
 // dispatch judges the proposal once more, under today's policy and grants, and hands it to the reconciler.
 func (s *Service) dispatch(ctx context.Context, proposal id.Proposal) error {
-	var cleared *deployv1.ReconcileIntent
-	var row db.Proposal
-	err := s.withProposal(ctx, proposal, func(tx *store.Tx, p store.Proposal, version int64) (err error) {
-		verdict, err := settle(ctx, tx, &p)
-		if err != nil || p.Proposal.State != db.ProposalStateApproved {
-			return err
-		}
-		row = p.Proposal
-		cleared, err = propose.IntentOf(p)
-		cleared.Clearance = &deployv1.Clearance{
-			ProposalId: string(proposal), SettingsVersion: version, Approvers: row.Approvers, Exempt: verdict.Exempt,
-		}
+	j, err := s.judgeAgain(ctx, proposal)
+	row := j.p.Proposal
+	if err != nil || row.State != db.ProposalStateApproved {
 		return err
-	})
-	if err != nil || cleared == nil {
+	}
+	cleared, err := propose.IntentOf(j.p)
+	if err != nil {
 		return err
+	}
+	cleared.Clearance = &deployv1.Clearance{
+		ProposalId: string(proposal), SettingsVersion: j.settingsVersion, Approvers: row.Approvers, Exempt: j.verdict.Exempt,
 	}
 	if row.ApprovalsRequired == 0 {
 		_, err = s.reconciler.Reconcile(ctx, cleared)
@@ -125,6 +121,46 @@ func (s *Service) dispatch(ctx context.Context, proposal id.Proposal) error {
 		})
 	}
 	return err
+}
+
+// judged is a proposal with its verdict, under one version of the settings.
+type judged struct {
+	p               store.Proposal
+	verdict         policy.Verdict
+	settingsVersion int64
+}
+
+// judgeAgain takes no lock unless there is something to write, since even a lock costs its commit a flush.
+// The dispatch itself finds out if the settings or the votes have changed since.
+func (s *Service) judgeAgain(ctx context.Context, proposal id.Proposal) (j judged, err error) {
+	var c policy.Case
+	err = s.store.Snapshot(ctx, func(q db.Reader) error {
+		if j.p, err = lookup.Proposal(ctx, q, proposal); err != nil || j.p.Proposal.ClosedAt != nil {
+			return err
+		}
+		org, err := q.GetOrg(ctx, j.p.Project.Org)
+		if err != nil {
+			return err
+		}
+		j.settingsVersion = org.SettingsVersion
+		c, err = caseOf(ctx, q, j.p)
+		return err
+	})
+	if err != nil || j.p.Proposal.ClosedAt != nil {
+		return judged{}, err
+	}
+	if c.Unweighed().IsEmpty() {
+		if j.verdict = policy.Judge(c); isSettled(j.p.Proposal, j.verdict) {
+			return j, nil
+		}
+	}
+	j = judged{}
+	err = s.withProposal(ctx, proposal, func(tx *store.Tx, p store.Proposal, version int64) error {
+		verdict, err := settle(ctx, tx, &p)
+		j = judged{p, verdict, version}
+		return err
+	})
+	return j, err
 }
 
 func (s *Service) noteHeld(ctx context.Context, proposal id.Proposal, why *fault.Error) error {

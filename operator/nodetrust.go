@@ -3,7 +3,6 @@ package operator
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
-	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/signed"
 	"github.com/countersign-deploy/countersign/internal/model/trust"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
@@ -72,14 +70,12 @@ func loadNodeTrust(ctx context.Context, q db.Reader, p store.Proposal) (n nodeTr
 // discounts reports whether most of the nodes will not count someone's signature.
 func (n nodeTrust) discounts(signer id.User) bool { return n.targets.AreMost(n.distrust[signer]) }
 
-// addNodesToCase holds a proposal at the gate that would be dispatched only to be refused.
-func addNodesToCase(ctx context.Context, q db.Reader, p store.Proposal, c *policy.Case) error {
+// loadTrustIfOpen returns nothing for a proposal that has left the gate, as the nodes no longer bear on its verdict.
+func loadTrustIfOpen(ctx context.Context, q db.Reader, p store.Proposal) (nodeTrust, error) {
 	if p.Proposal.ClosedAt != nil {
-		return nil
+		return nodeTrust{}, nil
 	}
-	n, err := loadNodeTrust(ctx, q, p)
-	c.Signers, c.NodesRefuse = slices.DeleteFunc(c.Signers, n.discounts), n.forecast.Holds
-	return err
+	return loadNodeTrust(ctx, q, p)
 }
 
 // signaturesAsked is the count to show. It is above that of the signatures that count exactly while the nodes hold it.
@@ -99,26 +95,26 @@ func (n nodeTrust) signaturesAsked(exempt bool) int {
 	return min(threshold, counted)
 }
 
-// addNodeTrust needs the proposal's signatures to have been added.
-func addNodeTrust(ctx context.Context, q db.Reader, p store.Proposal, out *deployv1.Proposal) error {
+// addNodeTrust needs the proposal's signatures to have been added. It returns what it has loaded.
+func addNodeTrust(ctx context.Context, q db.Reader, p store.Proposal, out *deployv1.Proposal) (nodeTrust, error) {
 	isOpen := p.Proposal.ClosedAt == nil
 	if !isOpen && len(out.GetSignatures()) == 0 {
-		return nil
+		return nodeTrust{}, nil
 	}
 	n, err := loadNodeTrust(ctx, q, p)
 	if err != nil {
-		return err
+		return n, err
 	}
 	for _, s := range out.GetSignatures() {
 		signer := id.User(s.GetSigner())
 		s.Refusals, s.NotCounted = describeRefusals(n.distrust[signer]), n.discounts(signer)
 	}
 	if !isOpen {
-		return nil
+		return n, nil
 	}
 	out.SignaturesRequired = max(out.GetSignaturesRequired(), int32(n.signaturesAsked(p.Proposal.Exception != "")))
 	out.NodeRefusals, out.Unsignable = describeRefusals(n.forecast.Refusals), n.forecast.Unsignable
-	return nil
+	return n, nil
 }
 
 // signaturesForPlan returns how many signatures most of a plan's nodes will ask for.

@@ -155,8 +155,19 @@ func readProposal(
 	if err := addSignatures(ctx, q, p, out); err != nil {
 		return out, err
 	}
-	if err := addNodeTrust(ctx, q, p, out); err != nil {
+	nodes, err := addNodeTrust(ctx, q, p, out)
+	if err != nil {
 		return out, err
+	}
+	var doubts []string
+	if p.Proposal.State == db.ProposalStatePending {
+		c, err := caseWith(ctx, q, p, nodes)
+		if err != nil {
+			return out, err
+		}
+		verdict := policy.Judge(c)
+		out.EligibleApprovers, out.GroupsMissing = id.Strings(verdict.Eligible), wire.Counts(verdict.Missing)
+		doubts = doubtWarnings(c, verdict)
 	}
 	if err := addSequel(ctx, q, p, out); err != nil {
 		return out, err
@@ -168,10 +179,6 @@ func readProposal(
 		return out, err
 	}
 	if out.Review, err = content.LoadReview(ctx, q, p.Proposal.ID); err != nil {
-		return out, err
-	}
-	doubts, err := doubtWarnings(ctx, q, p)
-	if err != nil {
 		return out, err
 	}
 	review.AddWarnings(out.GetReview(), warning.Others(doubts...)...)
@@ -190,11 +197,6 @@ func addVotes(ctx context.Context, q db.Reader, p store.Proposal, out *deployv1.
 			TokenFromRequester: v.TokenBy == string(p.Proposal.Requester),
 		})
 	}
-	if err != nil || p.Proposal.State != db.ProposalStatePending {
-		return err
-	}
-	verdict, err := judge(ctx, q, p)
-	out.EligibleApprovers, out.GroupsMissing = id.Strings(verdict.Eligible), wire.Counts(verdict.Missing)
 	return err
 }
 

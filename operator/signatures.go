@@ -37,7 +37,7 @@ func (a api) Sign(ctx context.Context, req *deployv1.SignRequest) (*deployv1.Sig
 		if err != nil {
 			return err
 		}
-		if err := mayApprove(ctx, tx, c, p, p.Proposal.Digest); err != nil {
+		if _, err := mayApprove(ctx, tx, c, p, p.Proposal.Digest); err != nil {
 			return err
 		}
 		if closed == nil && !slices.ContainsFunc(votes, func(v db.Vote) bool { return v.Approver == c.User }) {

@@ -87,14 +87,15 @@ func (a api) voteOnMembers(
 func (a api) voteOnMember(
 	ctx context.Context, tx *store.Tx, c call.Caller, p store.Proposal, req *deployv1.ApproveTrainRequest,
 ) (refusal, err error) {
-	if err := mayApprove(ctx, tx, c, p, p.Proposal.Digest); err != nil {
+	weighed, err := mayApprove(ctx, tx, c, p, p.Proposal.Digest)
+	if err != nil {
 		if class := fault.From(err).Cause.Class(); class == fault.ClassRefused || class == fault.ClassForbidden {
 			return err, nil
 		}
 		return nil, err
 	}
 	vote := &deployv1.ApproveRequest{Message: req.GetMessage(), Signature: req.GetSignatures()[string(p.Proposal.ID)]}
-	if err = a.vote(ctx, tx, c, p, vote); fault.Is(err, fault.Dispatched) || errors.Is(err, errVoteUnsigned) {
+	if err = a.vote(ctx, tx, c, p, weighed, vote); fault.Is(err, fault.Dispatched) || errors.Is(err, errVoteUnsigned) {
 		return err, nil
 	}
 	return nil, err

@@ -17,15 +17,7 @@ import (
 const maxDoubts = 3
 
 // doubtWarnings tells the readers of a pending proposal whose votes would not count, before anyone tries.
-func doubtWarnings(ctx context.Context, q db.Reader, p store.Proposal) ([]string, error) {
-	if p.Proposal.State != db.ProposalStatePending {
-		return nil, nil
-	}
-	c, err := caseOf(ctx, q, p)
-	if err != nil {
-		return nil, err
-	}
-	verdict := policy.Judge(c)
+func doubtWarnings(c policy.Case, verdict policy.Verdict) []string {
 	var warnings []string
 	for _, doubt := range verdict.Doubts {
 		warning := "a vote would not count: " + doubt.Message + ". " + doubt.Hint
@@ -36,7 +28,7 @@ func doubtWarnings(ctx context.Context, q db.Reader, p store.Proposal) ([]string
 	if verdict.Required.ExcludeAuthors && len(c.UnknownAuthors) > 0 {
 		warnings = append(warnings, unknownAuthorsWarning(c.UnknownAuthors))
 	}
-	return warnings, nil
+	return warnings
 }
 
 func unknownAuthorsWarning(addresses []string) string {
