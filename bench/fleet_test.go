@@ -29,6 +29,11 @@ func BenchmarkFleet(b *testing.B) {
 	var small time.Duration
 	for _, agents := range []int{*fleetSize / 10, *fleetSize} {
 		b.Run(fmt.Sprint("nodes=", agents), func(b *testing.B) {
+			var released rolloutCost
+			if agents == *fleetSize {
+				// First, so that each has the machine to itself.
+				b.Run("released", func(b *testing.B) { released = measureReleased(b, agents) })
+			}
 			r := install(b, 0)
 			empty := process(r.Server.PID()).resident()
 			fleet := load(b, r, agents)
@@ -70,7 +75,11 @@ func BenchmarkFleet(b *testing.B) {
 					}
 					return approve(b, r, p)
 				})
-				b.ReportMetric(took.median().Seconds(), "median-s")
+				ours := rolloutCost{took.median().Seconds(), ms(spent["server"].median()+spent["postgres"].median()) / float64(agents)}
+				if ours.report(b); released.seconds > 0 {
+					b.ReportMetric(ours.seconds/released.seconds, "of-released-time")
+					b.ReportMetric(ours.msForEachNode/released.msForEachNode, "of-released-cpu")
+				}
 				b.ReportMetric(took.worst().Seconds(), "worst-s")
 				b.ReportMetric(prepared.median().Seconds(), "prepare-s")
 				for name, busy := range spent {
@@ -144,17 +153,31 @@ func disturbRollout(b *testing.B, r *rig.Rig, round int, trouble func()) {
 	r.Repo.Commit("next", testkit.Files{"deploy.yaml": oneTask(round)})
 	p := r.Prepare("all")
 	time.Sleep(rest(len(p.Nodes)))
+	var ended int
 	took := timed(func() {
 		r.Approve("reviewer", p).OK()
-		testkit.Eventually(b, "a quarter of the runs have ended", func() bool {
-			time.Sleep(250 * time.Millisecond)
-			return succeeded(r, p) >= len(p.Nodes)/4
-		})
+		ended = awaitSuccesses(b, r, p, len(p.Nodes)/4)
 		trouble()
+		awaitSuccesses(b, r, p, len(p.Nodes))
 		r.Wait(p).OK()
 	})
 	testkit.Equal(b, "receipts of runs that succeeded", succeeded(r, p), len(p.Nodes))
 	b.ReportMetric(took.Seconds(), "s")
+	b.ReportMetric(100*float64(ended)/float64(len(p.Nodes)), "ended-before-%")
+}
+
+// awaitSuccesses waits for as long as runs keep succeeding, since a whole fleet can take longer than one wait may.
+func awaitSuccesses(b *testing.B, r *rig.Rig, p rig.Proposal, atLeast int) (count int) {
+	b.Helper()
+	for count < atLeast {
+		before := count
+		testkit.Eventually(b, fmt.Sprintf("more than %d runs have succeeded", before), func() bool {
+			time.Sleep(250 * time.Millisecond)
+			count = succeeded(r, p)
+			return count > before
+		})
+	}
+	return count
 }
 
 func asking[Request, Response any](call func(context.Context, Request) (Response, error), req Request) func(context.Context) error {

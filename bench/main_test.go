@@ -31,6 +31,11 @@ func TestMain(m *testing.M) { rig.Isolated(m) }
 // install starts a server with its own PostgreSQL, and real agent processes.
 func install(b *testing.B, agents int) *rig.Rig {
 	b.Helper()
+	return rig.New(b, asDeployed(b, agents))
+}
+
+func asDeployed(b *testing.B, agents int) rig.Options {
+	b.Helper()
 	if !rig.IsIsolated() {
 		b.Fatal("the benchmarks need root, for a network and mounts of their own")
 	}
@@ -39,7 +44,7 @@ func install(b *testing.B, agents int) *rig.Rig {
 	if *statements {
 		options.PostgresSettings = []string{"shared_preload_libraries=pg_stat_statements", "pg_stat_statements.track_planning=on"}
 	}
-	return rig.New(b, options)
+	return options
 }
 
 // traceSQL returns a function that lists what PostgreSQL has done since, if -statements asks for that.
@@ -83,7 +88,11 @@ func awaitLinks(b *testing.B, api *client.Client, atLeast int) {
 		time.Sleep(250 * time.Millisecond) // asking more often would be a load of its own
 		status, err := api.Fleet.GetStatus(b.Context(), new(deployv1.GetStatusRequest))
 		testkit.Must(b, err)
-		return int(status.GetServers()[0].GetLinks()) >= atLeast
+		links := 0
+		for _, s := range status.GetServers() {
+			links += int(s.GetLinks())
+		}
+		return links >= atLeast
 	})
 }
 
