@@ -73,11 +73,16 @@ failover: ## measure the time from a leader's end to the next dispatch; needs ro
 	$(CHAOS) -run '^$$' -bench Failover -benchtime 20x
 
 BENCH ?= .
+# The fleet's rollout is measured beside that of this commit. Make it empty to leave that out.
+RELEASED ?= 706c5be
 
 bench: ## the figures of docs/reference/performance.md; needs root, and about half an hour
-	@scripts/get postgres git ansible peers
+	@scripts/get postgres git ansible peers iptables
 	go mod download
-	$(WITH_TOOLS) CGO_ENABLED=0 go test -count=1 -timeout 0 -tags system ./bench/ -run '^$$' -bench '$(BENCH)' -benchtime 1x $(BENCHFLAGS)
+	$(if $(RELEASED),released=$$(mktemp -d) && trap 'rm -rf "$$released"' EXIT && \
+		git archive $(RELEASED) | tar -x -C "$$released" && go -C "$$released" mod download &&) \
+	$(WITH_TOOLS) CGO_ENABLED=0 go test -count=1 -timeout 0 -tags system ./bench/ -run '^$$' -bench '$(BENCH)' -benchtime 1x \
+		$(if $(RELEASED),-released "$$released") $(BENCHFLAGS)
 
 screenshots: ## each page of the console, empty, ordinary and with 1,000 nodes, in bin/screenshots
 	@scripts/get postgres git chromium
