@@ -69,7 +69,7 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"GetRevision": {viewers, `{"project": "shop", "digest": "DIGEST"}`}, "ReadFiles": {viewers, `{"project": "shop", "digest": "DIGEST"}`},
 	"ReadDiff": {viewers, `{"id": "PROPOSAL"}`},
 
-	"ListNodes": {viewers, `{}`}, "GetNode": {viewers, `{"name": "node-1"}`},
+	"ListNodes": {viewers, `{}`}, "GroupNodes": {viewers, `{}`}, "GetNode": {viewers, `{"name": "node-1"}`},
 	"LabelNode": {guarded, `{"name": "node-1"}`}, "SetNode": {guarded, `{"name": "node-1"}`}, "RemoveNode": {guarded, `{"name": "node-1"}`},
 	"SetMapping": {guarded, `{"mapping": {"sso_group": "x", "role": "ROLE_VIEWER"}}`}, "ListMappings": {viewers, `{}`},
 	"AddJobRule": {guarded, `{"rule": {"project": "shop", "system": "CI_SYSTEM_GITHUB", "repository": "a/b"}}`}, "RemoveJobRule": {guarded, `{"id": 1}`}, "ListJobRules": {viewers, `{}`},

@@ -95,7 +95,25 @@ func listNewest(
 	if req.GetForCaller() && query.States == nil && query.RolloutStates == nil {
 		query.States = []string{string(db.ProposalStatePending)}
 	}
+	if query.States != nil && query.RolloutStates == nil && !slices.ContainsFunc(query.States, hasLeftGate) {
+		return listOpen(ctx, q, query)
+	}
 	rows, err := q.ListProposals(ctx, query)
+	for _, row := range rows {
+		proposals = append(proposals, store.Proposal(row))
+	}
+	return proposals, err
+}
+
+func hasLeftGate(state string) bool {
+	return state != string(db.ProposalStatePending) && state != string(db.ProposalStateApproved)
+}
+
+func listOpen(ctx context.Context, q db.Reader, f db.ListProposalsParams) (proposals []store.Proposal, err error) {
+	rows, err := q.ListOpenProposals(ctx, db.ListOpenProposalsParams{
+		Org: f.Org, Project: f.Project, WholeOrg: f.WholeOrg, Visible: f.Visible,
+		States: f.States, Scheduled: f.Scheduled, Before: f.Before, PageSize: f.PageSize,
+	})
 	for _, row := range rows {
 		proposals = append(proposals, store.Proposal(row))
 	}

@@ -17,7 +17,18 @@ FROM nodes LEFT JOIN node_pings ON node_pings.node_id = nodes.id LEFT JOIN node_
 WHERE org = @org AND nodes.name > @after AND nodes.name >= @from_name AND removed_at IS NULL AND (@pool::text = '' OR pool = @pool)
   AND NOT (@hide_server_nodes::boolean AND nodes.name = ANY (@beside_servers::text[]))
   AND (NOT @only_down::boolean OR exited OR unreachable)
+  AND (coalesce(cardinality(@names::text[]), 0) = 0 OR nodes.name = ANY (@names::text[]))
 ORDER BY nodes.name LIMIT @page_size;
+
+-- name: NodeStates :many
+-- As little as tells each node's state and its trust file.
+SELECT nodes.id, nodes.name, exited, unreachable,
+       (nodes.id IN (SELECT runs.node_id FROM runs WHERE state IN ('allocated', 'running')))::boolean AS busy,
+       (node_trust.node_id IS NOT NULL)::boolean AS trust_given,
+       (node_trust.node_id IS NULL AND trusted_keys <> '{}')::boolean AS has_keys,
+       coalesce(node_trust.digest, '')::text AS trust_digest, coalesce(node_trust.damage, '')::text AS trust_damage
+FROM nodes LEFT JOIN node_trust ON node_trust.node_id = nodes.id
+WHERE org = $1 AND removed_at IS NULL ORDER BY nodes.name;
 
 -- name: CountNodes :one
 SELECT count(*) FROM nodes WHERE removed_at IS NULL AND NOT unreachable;

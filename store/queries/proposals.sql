@@ -34,6 +34,16 @@ WHERE projects.org = @org AND (@project::text = '' OR projects.name = @project)
   AND proposals.scheduled = @scheduled AND (@before::bigint = 0 OR proposals.position < @before)
 ORDER BY proposals.position DESC LIMIT @page_size;
 
+-- name: ListOpenProposals :many
+-- ListProposals for states at the gate, which reads none of the many that have left it.
+SELECT sqlc.embed(proposals), sqlc.embed(projects)
+FROM proposals JOIN projects ON projects.id = proposals.project_id
+WHERE projects.org = @org AND (@project::text = '' OR projects.name = @project)
+  AND (@whole_org::boolean OR projects.name = ANY (@visible::text[]))
+  AND proposals.closed_at IS NULL AND proposals.state::text = ANY (@states::text[])
+  AND proposals.scheduled = @scheduled AND (@before::bigint = 0 OR proposals.position < @before)
+ORDER BY proposals.position DESC LIMIT @page_size;
+
 -- name: ListClosedProposals :many
 SELECT sqlc.embed(proposals), sqlc.embed(projects)
 FROM proposals JOIN projects ON projects.id = proposals.project_id

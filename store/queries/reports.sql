@@ -113,7 +113,7 @@ ORDER BY app_reports.project;
 SELECT app_reports.project, array_agg(nodes.name ORDER BY nodes.name)::text[] AS nodes
 FROM app_reports JOIN nodes ON nodes.id = app_reports.node_id
 WHERE nodes.org = $1 AND nodes.removed_at IS NULL AND phase IN ('applied', 'unfinished')
-  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = nodes.org AND projects.original_name = app_reports.project)
+  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = $1 AND projects.original_name = app_reports.project)
 GROUP BY app_reports.project ORDER BY app_reports.project LIMIT 100;
 
 -- name: NodesWithOldAgents :many

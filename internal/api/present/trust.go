@@ -15,7 +15,7 @@ type TrustGroup struct {
 }
 
 // TrustGroups puts the files first, the most used of them at the top.
-func TrustGroups(nodes []*deployv1.Node) (groups []TrustGroup) {
+func TrustGroups(nodes []*deployv1.NodeGroup) (groups []TrustGroup) {
 	for _, n := range nodes {
 		t := n.GetTrust()
 		i := slices.IndexFunc(groups, func(g TrustGroup) bool {
@@ -24,7 +24,10 @@ func TrustGroups(nodes []*deployv1.Node) (groups []TrustGroup) {
 		if i < 0 {
 			i, groups = len(groups), append(groups, TrustGroup{Trust: t})
 		}
-		groups[i].Nodes = append(groups[i].Nodes, n.GetName())
+		groups[i].Nodes = append(groups[i].Nodes, n.GetNames()...)
+	}
+	for _, g := range groups {
+		slices.Sort(g.Nodes)
 	}
 	slices.SortStableFunc(groups, func(a, b TrustGroup) int {
 		return cmp.Or(cmp.Compare(a.Trust.GetState(), b.Trust.GetState()), cmp.Compare(len(b.Nodes), len(a.Nodes)))

@@ -470,6 +470,7 @@ type NodeStanding struct {
 	Reports     bool
 	Damage      []string
 	DamageAt    time.Time
+	Org         string
 }
 
 type Org struct {

@@ -105,7 +105,8 @@ FROM nodes LEFT JOIN node_pings ON node_pings.node_id = nodes.id LEFT JOIN node_
 WHERE org = $2 AND nodes.name > $3 AND nodes.name >= $4 AND removed_at IS NULL AND ($5::text = '' OR pool = $5)
   AND NOT ($6::boolean AND nodes.name = ANY ($1::text[]))
   AND (NOT $7::boolean OR exited OR unreachable)
-ORDER BY nodes.name LIMIT $8
+  AND (coalesce(cardinality($8::text[]), 0) = 0 OR nodes.name = ANY ($8::text[]))
+ORDER BY nodes.name LIMIT $9
 `
 
 type ListNodesParams struct {
@@ -116,6 +117,7 @@ type ListNodesParams struct {
 	Pool            string
 	HideServerNodes bool
 	OnlyDown        bool
+	Names           []string
 	PageSize        int32
 }
 
@@ -137,6 +139,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 		arg.Pool,
 		arg.HideServerNodes,
 		arg.OnlyDown,
+		arg.Names,
 		arg.PageSize,
 	)
 	if err != nil {
@@ -239,6 +242,59 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 		&i.PeerAddress,
 	)
 	return i, err
+}
+
+const nodeStates = `-- name: NodeStates :many
+SELECT nodes.id, nodes.name, exited, unreachable,
+       (nodes.id IN (SELECT runs.node_id FROM runs WHERE state IN ('allocated', 'running')))::boolean AS busy,
+       (node_trust.node_id IS NOT NULL)::boolean AS trust_given,
+       (node_trust.node_id IS NULL AND trusted_keys <> '{}')::boolean AS has_keys,
+       coalesce(node_trust.digest, '')::text AS trust_digest, coalesce(node_trust.damage, '')::text AS trust_damage
+FROM nodes LEFT JOIN node_trust ON node_trust.node_id = nodes.id
+WHERE org = $1 AND removed_at IS NULL ORDER BY nodes.name
+`
+
+type NodeStatesRow struct {
+	ID          id.Node
+	Name        string
+	Exited      bool
+	Unreachable bool
+	Busy        bool
+	TrustGiven  bool
+	HasKeys     bool
+	TrustDigest string
+	TrustDamage string
+}
+
+// As little as tells each node's state and its trust file.
+func (q *Queries) NodeStates(ctx context.Context, org string) ([]NodeStatesRow, error) {
+	rows, err := q.db.Query(ctx, nodeStates, org)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NodeStatesRow
+	for rows.Next() {
+		var i NodeStatesRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.Exited,
+			&i.Unreachable,
+			&i.Busy,
+			&i.TrustGiven,
+			&i.HasKeys,
+			&i.TrustDigest,
+			&i.TrustDamage,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const nodesTrusting = `-- name: NodesTrusting :many

@@ -336,7 +336,7 @@ func (q *Queries) ListCredentials(ctx context.Context, projectID int64) ([]Crede
 }
 
 const listInstances = `-- name: ListInstances :many
-SELECT desired_state.project_id, node_standings.id, node_standings.name, node_standings.hold, node_standings.unreachable, node_standings.cordoned, node_standings.heard_at, node_standings.reports, node_standings.damage, node_standings.damage_at, runs.node_id, runs.action, runs.undo, runs.state,
+SELECT desired_state.project_id, node_standings.id, node_standings.name, node_standings.hold, node_standings.unreachable, node_standings.cordoned, node_standings.heard_at, node_standings.reports, node_standings.damage, node_standings.damage_at, node_standings.org, runs.node_id, runs.action, runs.undo, runs.state,
        runs.dry_run, runs.forgotten, runs.drift, runs.reverted, rollouts.generation,
        (CASE WHEN runs.state = 'skipped' THEN runs.detail ELSE '' END)::text AS why_skipped,
        coalesce(runs.ended_at, runs.due_at, rollouts.started_at)::timestamptz AS since, (runs.ended_at IS NOT NULL)::boolean AS ended,
@@ -407,6 +407,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectIds []int64, nodeID 
 			&i.NodeStanding.Reports,
 			&i.NodeStanding.Damage,
 			&i.NodeStanding.DamageAt,
+			&i.NodeStanding.Org,
 			&i.NodeID,
 			&i.Action,
 			&i.Undo,

@@ -741,6 +741,140 @@ func (q *Queries) ListClosedProposals(ctx context.Context, arg ListClosedProposa
 	return items, nil
 }
 
+const listOpenProposals = `-- name: ListOpenProposals :many
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, projects.app, projects.environment
+FROM proposals JOIN projects ON projects.id = proposals.project_id
+WHERE projects.org = $1 AND ($2::text = '' OR projects.name = $2)
+  AND ($3::boolean OR projects.name = ANY ($4::text[]))
+  AND proposals.closed_at IS NULL AND proposals.state::text = ANY ($5::text[])
+  AND proposals.scheduled = $6 AND ($7::bigint = 0 OR proposals.position < $7)
+ORDER BY proposals.position DESC LIMIT $8
+`
+
+type ListOpenProposalsParams struct {
+	Org       string
+	Project   string
+	WholeOrg  bool
+	Visible   []string
+	States    []string
+	Scheduled bool
+	Before    int64
+	PageSize  int32
+}
+
+type ListOpenProposalsRow struct {
+	Proposal Proposal
+	Project  Project
+}
+
+// ListProposals for states at the gate, which reads none of the many that have left it.
+func (q *Queries) ListOpenProposals(ctx context.Context, arg ListOpenProposalsParams) ([]ListOpenProposalsRow, error) {
+	rows, err := q.db.Query(ctx, listOpenProposals,
+		arg.Org,
+		arg.Project,
+		arg.WholeOrg,
+		arg.Visible,
+		arg.States,
+		arg.Scheduled,
+		arg.Before,
+		arg.PageSize,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListOpenProposalsRow
+	for rows.Next() {
+		var i ListOpenProposalsRow
+		if err := rows.Scan(
+			&i.Proposal.ID,
+			&i.Proposal.Position,
+			&i.Proposal.ProjectID,
+			&i.Proposal.Kind,
+			&i.Proposal.State,
+			&i.Proposal.Digest,
+			&i.Proposal.Commit,
+			&i.Proposal.Nodes,
+			&i.Proposal.Intent,
+			&i.Proposal.Requester,
+			&i.Proposal.Message,
+			&i.Proposal.Change,
+			&i.Proposal.Requirement,
+			&i.Proposal.ApprovalsRequired,
+			&i.Proposal.Exception,
+			&i.Proposal.ReviewedBy,
+			&i.Proposal.NotBefore,
+			&i.Proposal.Approvers,
+			&i.Proposal.Since,
+			&i.Proposal.Reason,
+			&i.Proposal.Detail,
+			&i.Proposal.CreatedAt,
+			&i.Proposal.ExpiresAt,
+			&i.Proposal.ClosedAt,
+			&i.Proposal.CarriedVars,
+			&i.Proposal.CarriedPlacement,
+			&i.Proposal.Follows,
+			&i.Proposal.Partial,
+			&i.Proposal.SucceededAt,
+			&i.Proposal.ClosedBy,
+			&i.Proposal.ByOrgAdmin,
+			&i.Proposal.InDoubt,
+			&i.Proposal.Version,
+			&i.Proposal.Artifacts,
+			&i.Proposal.TrainID,
+			&i.Proposal.Stage,
+			&i.Proposal.Operation,
+			&i.Proposal.Scheduled,
+			&i.Project.ID,
+			&i.Project.Org,
+			&i.Project.Name,
+			&i.Project.Pool,
+			&i.Project.Repository,
+			&i.Project.Path,
+			&i.Project.Ref,
+			&i.Project.Pin,
+			&i.Project.Stateful,
+			&i.Project.Placement,
+			&i.Project.Vars,
+			&i.Project.ComposeName,
+			&i.Project.LocalImages,
+			&i.Project.AllowedRefs,
+			&i.Project.CommitSigners,
+			&i.Project.Policy,
+			&i.Project.Drift,
+			&i.Project.PollSeconds,
+			&i.Project.WebhookSecret,
+			&i.Project.LookAt,
+			&i.Project.SeenRelease,
+			&i.Project.LookError,
+			&i.Project.ProposalTTLSeconds,
+			&i.Project.CreatedAt,
+			&i.Project.ArchivedAt,
+			&i.Project.Generation,
+			&i.Project.InDoubt,
+			&i.Project.BaseProposalID,
+			&i.Project.BaseSequence,
+			&i.Project.CarriedVars,
+			&i.Project.CarriedPlacement,
+			&i.Project.TakenBy,
+			&i.Project.ForgeKind,
+			&i.Project.ForgeAPI,
+			&i.Project.ForgeRepository,
+			&i.Project.FormerNames,
+			&i.Project.OriginalName,
+			&i.Project.App,
+			&i.Project.Environment,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listProposals = `-- name: ListProposals :many
 SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, projects.app, projects.environment
 FROM proposals JOIN projects ON projects.id = proposals.project_id

@@ -146,7 +146,7 @@ func (q *Queries) LastChanges(ctx context.Context, nodes []string) ([]LastChange
 }
 
 const listInstalls = `-- name: ListInstalls :many
-SELECT installs.project_id, app_reports.node_id, app_reports.project, app_reports.sequence, app_reports.phase, app_reports.digest, app_reports.commit, app_reports.generation, app_reports.drained, app_reports.volume_services, app_reports.drift, app_reports.drift_checked, app_reports.health, app_reports.health_reason, app_reports.damage, app_reports.installed_at, app_reports.drained_at, app_reports.drift_at, app_reports.health_at, app_reports.damage_at, app_reports.version, node_standings.id, node_standings.name, node_standings.hold, node_standings.unreachable, node_standings.cordoned, node_standings.heard_at, node_standings.reports, node_standings.damage, node_standings.damage_at,
+SELECT installs.project_id, app_reports.node_id, app_reports.project, app_reports.sequence, app_reports.phase, app_reports.digest, app_reports.commit, app_reports.generation, app_reports.drained, app_reports.volume_services, app_reports.drift, app_reports.drift_checked, app_reports.health, app_reports.health_reason, app_reports.damage, app_reports.installed_at, app_reports.drained_at, app_reports.drift_at, app_reports.health_at, app_reports.damage_at, app_reports.version, node_standings.id, node_standings.name, node_standings.hold, node_standings.unreachable, node_standings.cordoned, node_standings.heard_at, node_standings.reports, node_standings.damage, node_standings.damage_at, node_standings.org,
        coalesce(installs.proposal_id, '')::text AS proposal_id, installs.unknown_digest, installs.unknown_generation
 FROM installs
 JOIN app_reports ON app_reports.node_id = installs.node_id AND app_reports.project = installs.project
@@ -204,6 +204,7 @@ func (q *Queries) ListInstalls(ctx context.Context, projectIds []int64, nodeID s
 			&i.NodeStanding.Reports,
 			&i.NodeStanding.Damage,
 			&i.NodeStanding.DamageAt,
+			&i.NodeStanding.Org,
 			&i.ProposalID,
 			&i.UnknownDigest,
 			&i.UnknownGeneration,
@@ -475,7 +476,7 @@ const unknownAppsIn = `-- name: UnknownAppsIn :many
 SELECT app_reports.project, array_agg(nodes.name ORDER BY nodes.name)::text[] AS nodes
 FROM app_reports JOIN nodes ON nodes.id = app_reports.node_id
 WHERE nodes.org = $1 AND nodes.removed_at IS NULL AND phase IN ('applied', 'unfinished')
-  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = nodes.org AND projects.original_name = app_reports.project)
+  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = $1 AND projects.original_name = app_reports.project)
 GROUP BY app_reports.project ORDER BY app_reports.project LIMIT 100
 `
 

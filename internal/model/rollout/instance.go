@@ -70,6 +70,11 @@ func (i Instance) NeedsWholeDeploys() bool {
 	return i.Action == revision.ActionApply && i.Carried.Partial
 }
 
+// NeedsPast reports whether IsOutdated can depend on the past at all.
+func (i Instance) NeedsPast() bool {
+	return i.NeedsRollbacks() || i.NeedsLastTurn() || i.NeedsWholeDeploys()
+}
+
 // IsOutdated reports whether the node is not as the project should be, even if its run succeeded.
 func (i Instance) IsOutdated(p Past) bool {
 	missedRollback := i.NeedsRollbacks() && p.RolledBack

@@ -4,25 +4,19 @@ import (
 	"context"
 	"slices"
 
-	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 func (a *app) trustGroups(ctx context.Context) ([]present.TrustGroup, error) {
-	nodes, _, err := client.Gather(0, (*deployv1.ListNodesResponse).GetNodes, func(token string) (*deployv1.ListNodesResponse, error) {
-		return a.api.Fleet.ListNodes(ctx, &deployv1.ListNodesRequest{Org: a.org, PageSize: pageSize, PageToken: token})
-	})
-	return present.TrustGroups(nodes), err
+	res, err := a.api.Fleet.GroupNodes(ctx, &deployv1.GroupNodesRequest{Org: a.org})
+	return present.TrustGroups(res.GetGroups()), err
 }
 
 func plainTrustGroups(groups []present.TrustGroup) []map[string]any {
 	all := []map[string]any{}
 	for _, g := range groups {
 		object, _ := present.Plain(g.Trust.ProtoReflect()).(map[string]any)
-		if object == nil { // from a server that is too old to say
-			continue
-		}
 		object["nodes"] = g.Nodes
 		all = append(all, object)
 	}

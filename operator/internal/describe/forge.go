@@ -19,6 +19,9 @@ func ForgeSite(p db.Project) (forge.Site, error) {
 
 // Forge describes a project's forge, but for its errors. It returns nil if there is none.
 func Forge(p db.Project) *deployv1.Forge {
+	if p.ForgeKind == db.ForgeKindNone {
+		return nil // without wording the refusal, which a list would do for each project
+	}
 	site, err := ForgeSite(p)
 	if err != nil {
 		return nil

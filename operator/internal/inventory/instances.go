@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/countersign-deploy/countersign/fleet"
@@ -90,11 +89,15 @@ func loadInstances(
 func newInstance(node db.NodeStanding, view fleet.View) *instance {
 	i := &instance{node: node.Name, hold: node.Hold}
 	i.Node = status.Node{
-		// With no quorum, the leader's last word stands.
-		Connected: view.Connected(string(node.ID)) || (!view.Quorum && !node.Unreachable),
+		Connected: isConnected(view, string(node.ID), node.Unreachable),
 		HeardAt:   node.HeardAt, Reports: node.Reports, Damage: node.Damage, DamageAt: node.DamageAt,
 	}
 	return i
+}
+
+// isConnected lets the leader's last word stand while there is no quorum.
+func isConnected(view fleet.View, node string, unreachable bool) bool {
+	return view.Connected(node) || (!view.Quorum && !unreachable)
 }
 
 func desiredOf(row db.ListInstancesRow, outdated bool) *status.Desired {
@@ -140,45 +143,5 @@ func (i *instance) describeInstalled() *deployv1.Installed {
 		Commit: app.Commit, Version: app.Version, ProposalId: i.installedBy,
 		Since: wire.TimeIfSet(app.InstalledAt), Health: wire.EnumOf[deployv1.Health](app.Health),
 		HealthReason: app.HealthReason, Damage: app.Damage,
-	}
-}
-
-// summarise counts a project's nodes by what they report.
-func summarise(instances []*instance, out *deployv1.Project) {
-	type build struct{ commit, version string }
-	builds, states := map[build]int32{}, map[deployv1.Sync]int32{}
-	for _, i := range instances {
-		states[wire.EnumOf[deployv1.Sync](i.Judge().State)]++
-		if app := i.App(); app.Phase == status.Applied {
-			builds[build{app.Commit, app.Version}]++
-		}
-		if _, lags := i.Lag(); lags && i.Desired.Ended {
-			out.Behind++
-		}
-		if !i.Node.Connected && i.HasLeft() && !i.forgotten {
-			out.StoppedUnreachable++
-		}
-		if i.Desired != nil && len(i.Desired.Drift) > 0 {
-			out.Drifted++
-		}
-		if i.App().Health == status.Unhealthy {
-			out.Unhealthy++
-		}
-		if i.forgotten {
-			out.Forgotten++
-		}
-		out.UpkeepHalted = out.GetUpkeepHalted() || i.halts
-	}
-	for b, nodes := range builds {
-		out.Running = append(out.Running, &deployv1.Running{Commit: b.commit, Version: b.version, Nodes: nodes})
-	}
-	slices.SortFunc(out.Running, func(a, b *deployv1.Running) int {
-		return cmp.Or(cmp.Compare(a.GetCommit(), b.GetCommit()), cmp.Compare(a.GetVersion(), b.GetVersion()))
-	})
-	slices.SortStableFunc(out.GetRunning(), func(a, b *deployv1.Running) int {
-		return cmp.Compare(b.GetNodes(), a.GetNodes())
-	})
-	for _, state := range slices.Sorted(maps.Keys(states)) {
-		out.States = append(out.States, &deployv1.SyncCount{Sync: state, Nodes: states[state]})
 	}
 }

@@ -22,6 +22,7 @@ import (
 func (s *Service) ListNodes(ctx context.Context, req *deployv1.ListNodesRequest) (*deployv1.ListNodesResponse, error) {
 	query := db.ListNodesParams{
 		Org: call.Org(req), Pool: req.GetPool(), HideServerNodes: req.GetHideServerNodes(), OnlyDown: req.GetOnlyDown(),
+		Names: req.GetNames(),
 	}
 	wholeOrg, _, err := call.CallerOf(ctx).Visible(query.Org)
 	if err != nil {
@@ -29,6 +30,9 @@ func (s *Service) ListNodes(ctx context.Context, req *deployv1.ListNodesRequest)
 	}
 	page, err := call.ReadPage(req)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkNames(query.Names); err != nil {
 		return nil, err
 	}
 	if err := CheckPoolFilter(ctx, s.store.Read(), query.Org, query.Pool); err != nil {
@@ -39,6 +43,18 @@ func (s *Service) ListNodes(ctx context.Context, req *deployv1.ListNodesRequest)
 	res := new(deployv1.ListNodesResponse)
 	res.Nodes, res.NextPageToken = call.Cut(page, nodes, (*deployv1.Node).GetName)
 	return res, err
+}
+
+func checkNames(names []string) error {
+	if len(names) > call.MaxPageSize {
+		return fault.New(fault.InvalidArgument, "a call can name at most %d nodes", call.MaxPageSize)
+	}
+	for _, name := range names {
+		if err := id.NodeName.Check(name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // GetNode returns a node, with those of its projects that the caller may see.
@@ -130,7 +146,8 @@ func describeNode(row db.ListNodesRow, connected bool) *deployv1.Node {
 		Facts: n.Facts, Vars: n.Vars, Version: n.Version, Address: n.Address, PeerAddress: n.PeerAddress,
 		MaxJobs: n.MaxJobs, Runs: row.Runs, Cordoned: n.Cordoned, BesideServer: row.BesideServer, Hold: n.Hold,
 		DrainedBy: string(store.TrainID(n.DrainedBy)),
-		Reports:   row.Reports, Damage: row.Damage, Trust: unreportedTrust(n),
+		Reports:   row.Reports, Damage: row.Damage, Trust: unreportedTrust(len(n.TrustedKeys) > 0),
+		State:      nodeState(connected, len(row.Runs) > 0, n.Exited, n.Unreachable),
 		EnrolledAt: timestamppb.New(n.EnrolledAt),
 		LastPingAt: wire.Time(row.HeardAt), CopySeenAt: wire.Time(n.CopySeenAt),
 	}
@@ -140,17 +157,19 @@ func describeNode(row db.ListNodesRow, connected bool) *deployv1.Node {
 	if n.SkewSeconds != 0 {
 		out.ClockSkew = durationpb.New(time.Duration(n.SkewSeconds) * time.Second)
 	}
-	switch {
-	case connected && len(row.Runs) > 0:
-		out.State = deployv1.NodeState_NODE_STATE_BUSY
-	case connected:
-		out.State = deployv1.NodeState_NODE_STATE_IDLE
-	case n.Exited:
-		out.State = deployv1.NodeState_NODE_STATE_EXITED
-	case n.Unreachable:
-		out.State = deployv1.NodeState_NODE_STATE_ERRORED
-	default:
-		out.State = deployv1.NodeState_NODE_STATE_UNKNOWN
-	}
 	return out
+}
+
+func nodeState(connected, busy, exited, unreachable bool) deployv1.NodeState {
+	switch {
+	case connected && busy:
+		return deployv1.NodeState_NODE_STATE_BUSY
+	case connected:
+		return deployv1.NodeState_NODE_STATE_IDLE
+	case exited:
+		return deployv1.NodeState_NODE_STATE_EXITED
+	case unreachable:
+		return deployv1.NodeState_NODE_STATE_ERRORED
+	}
+	return deployv1.NodeState_NODE_STATE_UNKNOWN
 }

@@ -75,6 +75,9 @@ func loadOverview(ctx context.Context, q db.Reader, projects []db.Project) (over
 	if err := o.addSchedules(ctx, q); err != nil {
 		return o, err
 	}
+	if err := o.addNodesOutOfService(ctx, q); err != nil {
+		return o, err
+	}
 	return o, o.addDeploys(ctx, q)
 }
 
@@ -188,6 +191,24 @@ func (o overview) addAwaitingSignatures(ctx context.Context, q db.Reader) error 
 	return nil
 }
 
+func (o overview) addNodesOutOfService(ctx context.Context, q db.Reader) error {
+	var deployed []int64
+	for _, p := range o.projects {
+		if p.BaseProposalID != nil {
+			deployed = append(deployed, p.ID)
+		}
+	}
+	nodes, err := q.NodesOutOfService(ctx, deployed)
+	for _, n := range nodes {
+		if out := o.described[n.ProjectID]; n.Drained {
+			out.DrainedNodes = append(out.DrainedNodes, n.Name)
+		} else {
+			out.AbandonedNodes = append(out.AbandonedNodes, n.Name)
+		}
+	}
+	return err
+}
+
 func (o overview) addDeploys(ctx context.Context, q db.Reader) error {
 	var wanted []string
 	byID := map[int64]db.Project{}
@@ -198,7 +219,7 @@ func (o overview) addDeploys(ctx context.Context, q db.Reader) error {
 		}
 		if p.BaseProposalID != nil {
 			wanted = append(wanted, string(*p.BaseProposalID))
-			out.InDoubt, out.AbandonedNodes, out.DrainedNodes = p.InDoubt, row.Abandoned, row.Drained
+			out.InDoubt = p.InDoubt
 		}
 	}
 	proposals, err := q.GetProposals(ctx, wanted)
@@ -220,12 +241,8 @@ func (o overview) addDeploys(ctx context.Context, q db.Reader) error {
 // countNodes adds to each project how many of its nodes are in each state.
 func (o overview) countNodes(ctx context.Context, q db.Reader, view fleet.View) error {
 	for _, batch := range o.batches() {
-		instances, err := loadInstances(ctx, q, batch, "", view)
-		if err != nil {
+		if err := countAlike(ctx, q, batch, view, o.described); err != nil {
 			return err
-		}
-		for _, project := range batch {
-			summarise(instances[project], o.described[project])
 		}
 	}
 	return nil

@@ -52,12 +52,12 @@ func TestStatusTakesTheSameQueriesForAnyNumberOfProjects(t *testing.T) {
 	all, err := loadOverview(ctx, q, projects)
 	testkit.Must(t, err)
 	testkit.Must(t, all.countNodes(ctx, q, fleet.View{}))
-	forAll := conn.Statements
+	forAll, mostForOne := conn.Statements, 0
 	for _, p := range projects {
 		conn.Statements = 0
 		alone, err := DescribeProject(ctx, q, p)
 		testkit.Must(t, err)
-		testkit.Equal(t, "queries for one project, as for all", conn.Statements, forAll)
+		mostForOne = max(mostForOne, conn.Statements)
 		if !proto.Equal(alone, all.described[p.ID]) {
 			t.Fatalf("alone: %v\namong others: %v", alone, all.described[p.ID])
 		}
@@ -67,6 +67,7 @@ func TestStatusTakesTheSameQueriesForAnyNumberOfProjects(t *testing.T) {
 		testkit.Equal(t, p.Name+" has a drained node", len(alone.GetDrainedNodes()) == 1, p.ID%3 == 0)
 		testkit.Equal(t, p.Name+" has nodes behind", alone.GetBehind() > 0, p.ID%2 == 0)
 	}
+	testkit.Equal(t, "queries for all projects, as for one", forAll, mostForOne)
 }
 
 func TestLargeProjectsAreJudgedAFewAtATime(t *testing.T) {

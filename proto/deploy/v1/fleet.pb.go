@@ -873,7 +873,9 @@ type ListNodesRequest struct {
 	// Leave out the nodes that sit beside a server.
 	HideServerNodes bool `protobuf:"varint,5,opt,name=hide_server_nodes,json=hideServerNodes,proto3" json:"hide_server_nodes,omitempty"`
 	// Only the nodes whose agent has exited, or that the leader has found unreachable.
-	OnlyDown      bool `protobuf:"varint,6,opt,name=only_down,json=onlyDown,proto3" json:"only_down,omitempty"`
+	OnlyDown bool `protobuf:"varint,6,opt,name=only_down,json=onlyDown,proto3" json:"only_down,omitempty"`
+	// Only the nodes with these names, if any are given. At most 1,000.
+	Names         []string `protobuf:"bytes,7,rep,name=names,proto3" json:"names,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -950,6 +952,13 @@ func (x *ListNodesRequest) GetOnlyDown() bool {
 	return false
 }
 
+func (x *ListNodesRequest) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
 // ListNodesResponse is one page.
 type ListNodesResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1003,6 +1012,158 @@ func (x *ListNodesResponse) GetNextPageToken() string {
 	return ""
 }
 
+// GroupNodesRequest names an org.
+type GroupNodesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupNodesRequest) Reset() {
+	*x = GroupNodesRequest{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupNodesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupNodesRequest) ProtoMessage() {}
+
+func (x *GroupNodesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupNodesRequest.ProtoReflect.Descriptor instead.
+func (*GroupNodesRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GroupNodesRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+// GroupNodesResponse has each node once. The groups are in the order of their first names.
+type GroupNodesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Groups        []*NodeGroup           `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupNodesResponse) Reset() {
+	*x = GroupNodesResponse{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupNodesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupNodesResponse) ProtoMessage() {}
+
+func (x *GroupNodesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupNodesResponse.ProtoReflect.Descriptor instead.
+func (*GroupNodesResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GroupNodesResponse) GetGroups() []*NodeGroup {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+// NodeGroup is the nodes that are in one state, and report the same of their trust file.
+type NodeGroup struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	State NodeState              `protobuf:"varint,1,opt,name=state,proto3,enum=deploy.v1.NodeState" json:"state,omitempty"`
+	Trust *NodeTrust             `protobuf:"bytes,2,opt,name=trust,proto3" json:"trust,omitempty"`
+	// Sorted.
+	Names         []string `protobuf:"bytes,3,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeGroup) Reset() {
+	*x = NodeGroup{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeGroup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeGroup) ProtoMessage() {}
+
+func (x *NodeGroup) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeGroup.ProtoReflect.Descriptor instead.
+func (*NodeGroup) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *NodeGroup) GetState() NodeState {
+	if x != nil {
+		return x.State
+	}
+	return NodeState_NODE_STATE_UNSPECIFIED
+}
+
+func (x *NodeGroup) GetTrust() *NodeTrust {
+	if x != nil {
+		return x.Trust
+	}
+	return nil
+}
+
+func (x *NodeGroup) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
 // GetNodeRequest names a node.
 type GetNodeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1016,7 +1177,7 @@ type GetNodeRequest struct {
 
 func (x *GetNodeRequest) Reset() {
 	*x = GetNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1189,7 @@ func (x *GetNodeRequest) String() string {
 func (*GetNodeRequest) ProtoMessage() {}
 
 func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +1202,7 @@ func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeRequest.ProtoReflect.Descriptor instead.
 func (*GetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetNodeRequest) GetOrg() string {
@@ -1076,7 +1237,7 @@ type GetNodeResponse struct {
 
 func (x *GetNodeResponse) Reset() {
 	*x = GetNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1088,7 +1249,7 @@ func (x *GetNodeResponse) String() string {
 func (*GetNodeResponse) ProtoMessage() {}
 
 func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1101,7 +1262,7 @@ func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeResponse.ProtoReflect.Descriptor instead.
 func (*GetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetNodeResponse) GetNode() *Node {
@@ -1132,7 +1293,7 @@ type LabelNodeRequest struct {
 
 func (x *LabelNodeRequest) Reset() {
 	*x = LabelNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1144,7 +1305,7 @@ func (x *LabelNodeRequest) String() string {
 func (*LabelNodeRequest) ProtoMessage() {}
 
 func (x *LabelNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1157,7 +1318,7 @@ func (x *LabelNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelNodeRequest.ProtoReflect.Descriptor instead.
 func (*LabelNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LabelNodeRequest) GetOrg() string {
@@ -1206,7 +1367,7 @@ type LabelNodeResponse struct {
 
 func (x *LabelNodeResponse) Reset() {
 	*x = LabelNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1218,7 +1379,7 @@ func (x *LabelNodeResponse) String() string {
 func (*LabelNodeResponse) ProtoMessage() {}
 
 func (x *LabelNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1231,7 +1392,7 @@ func (x *LabelNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelNodeResponse.ProtoReflect.Descriptor instead.
 func (*LabelNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *LabelNodeResponse) GetLabels() map[string]string {
@@ -1268,7 +1429,7 @@ type SetNodeRequest struct {
 
 func (x *SetNodeRequest) Reset() {
 	*x = SetNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1280,7 +1441,7 @@ func (x *SetNodeRequest) String() string {
 func (*SetNodeRequest) ProtoMessage() {}
 
 func (x *SetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1293,7 +1454,7 @@ func (x *SetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodeRequest.ProtoReflect.Descriptor instead.
 func (*SetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SetNodeRequest) GetOrg() string {
@@ -1369,7 +1530,7 @@ type SetNodeResponse struct {
 
 func (x *SetNodeResponse) Reset() {
 	*x = SetNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1381,7 +1542,7 @@ func (x *SetNodeResponse) String() string {
 func (*SetNodeResponse) ProtoMessage() {}
 
 func (x *SetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1394,7 +1555,7 @@ func (x *SetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodeResponse.ProtoReflect.Descriptor instead.
 func (*SetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SetNodeResponse) GetChanges() []*Change {
@@ -1418,7 +1579,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1430,7 +1591,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1443,7 +1604,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RemoveNodeRequest) GetOrg() string {
@@ -1485,7 +1646,7 @@ type RemoveNodeResponse struct {
 
 func (x *RemoveNodeResponse) Reset() {
 	*x = RemoveNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[16]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1497,7 +1658,7 @@ func (x *RemoveNodeResponse) String() string {
 func (*RemoveNodeResponse) ProtoMessage() {}
 
 func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[16]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1510,7 +1671,7 @@ func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeResponse.ProtoReflect.Descriptor instead.
 func (*RemoveNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RemoveNodeResponse) GetProjects() []string {
@@ -1603,7 +1764,7 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"sso_issuer\x18\t \x01(\tR\tssoIssuer\x12\x1f\n" +
 	"\vsso_trouble\x18\n" +
 	" \x01(\tR\n" +
-	"ssoTrouble\"\xbd\x01\n" +
+	"ssoTrouble\"\xd3\x01\n" +
 	"\x10ListNodesRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -1611,10 +1772,19 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x12\n" +
 	"\x04pool\x18\x04 \x01(\tR\x04pool\x12*\n" +
 	"\x11hide_server_nodes\x18\x05 \x01(\bR\x0fhideServerNodes\x12\x1b\n" +
-	"\tonly_down\x18\x06 \x01(\bR\bonlyDown\"b\n" +
+	"\tonly_down\x18\x06 \x01(\bR\bonlyDown\x12\x14\n" +
+	"\x05names\x18\a \x03(\tR\x05names\"b\n" +
 	"\x11ListNodesResponse\x12%\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x0f.deploy.v1.NodeR\x05nodes\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"]\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"%\n" +
+	"\x11GroupNodesRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\"B\n" +
+	"\x12GroupNodesResponse\x12,\n" +
+	"\x06groups\x18\x01 \x03(\v2\x14.deploy.v1.NodeGroupR\x06groups\"y\n" +
+	"\tNodeGroup\x12*\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x14.deploy.v1.NodeStateR\x05state\x12*\n" +
+	"\x05trust\x18\x02 \x01(\v2\x14.deploy.v1.NodeTrustR\x05trust\x12\x14\n" +
+	"\x05names\x18\x03 \x03(\tR\x05names\"]\n" +
 	"\x0eGetNodeRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12%\n" +
@@ -1678,11 +1848,13 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\x14TRUST_STATE_ENFORCED\x10\x01\x12\x17\n" +
 	"\x13TRUST_STATE_DAMAGED\x10\x02\x12\x14\n" +
 	"\x10TRUST_STATE_NONE\x10\x03\x12\x17\n" +
-	"\x13TRUST_STATE_UNKNOWN\x10\x042\x91\x04\n" +
+	"\x13TRUST_STATE_UNKNOWN\x10\x042\xe1\x04\n" +
 	"\fFleetService\x12K\n" +
 	"\tGetStatus\x12\x1b.deploy.v1.GetStatusRequest\x1a\x1c.deploy.v1.GetStatusResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\tGetHealth\x12\x1b.deploy.v1.GetHealthRequest\x1a\x1c.deploy.v1.GetHealthResponse\"\x03\x90\x02\x01\x12K\n" +
-	"\tListNodes\x12\x1b.deploy.v1.ListNodesRequest\x1a\x1c.deploy.v1.ListNodesResponse\"\x03\x90\x02\x01\x12E\n" +
+	"\tListNodes\x12\x1b.deploy.v1.ListNodesRequest\x1a\x1c.deploy.v1.ListNodesResponse\"\x03\x90\x02\x01\x12N\n" +
+	"\n" +
+	"GroupNodes\x12\x1c.deploy.v1.GroupNodesRequest\x1a\x1d.deploy.v1.GroupNodesResponse\"\x03\x90\x02\x01\x12E\n" +
 	"\aGetNode\x12\x19.deploy.v1.GetNodeRequest\x1a\x1a.deploy.v1.GetNodeResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\tLabelNode\x12\x1b.deploy.v1.LabelNodeRequest\x1a\x1c.deploy.v1.LabelNodeResponse\x12@\n" +
 	"\aSetNode\x12\x19.deploy.v1.SetNodeRequest\x1a\x1a.deploy.v1.SetNodeResponse\x12I\n" +
@@ -1702,7 +1874,7 @@ func file_deploy_v1_fleet_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_fleet_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_deploy_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_deploy_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_deploy_v1_fleet_proto_goTypes = []any{
 	(NodeState)(0),                // 0: deploy.v1.NodeState
 	(TrustState)(0),               // 1: deploy.v1.TrustState
@@ -1715,67 +1887,75 @@ var file_deploy_v1_fleet_proto_goTypes = []any{
 	(*GetHealthResponse)(nil),     // 8: deploy.v1.GetHealthResponse
 	(*ListNodesRequest)(nil),      // 9: deploy.v1.ListNodesRequest
 	(*ListNodesResponse)(nil),     // 10: deploy.v1.ListNodesResponse
-	(*GetNodeRequest)(nil),        // 11: deploy.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),       // 12: deploy.v1.GetNodeResponse
-	(*LabelNodeRequest)(nil),      // 13: deploy.v1.LabelNodeRequest
-	(*LabelNodeResponse)(nil),     // 14: deploy.v1.LabelNodeResponse
-	(*SetNodeRequest)(nil),        // 15: deploy.v1.SetNodeRequest
-	(*SetNodeResponse)(nil),       // 16: deploy.v1.SetNodeResponse
-	(*RemoveNodeRequest)(nil),     // 17: deploy.v1.RemoveNodeRequest
-	(*RemoveNodeResponse)(nil),    // 18: deploy.v1.RemoveNodeResponse
-	nil,                           // 19: deploy.v1.Node.LabelsEntry
-	nil,                           // 20: deploy.v1.Node.FactsEntry
-	nil,                           // 21: deploy.v1.Node.VarsEntry
-	nil,                           // 22: deploy.v1.LabelNodeRequest.LabelsEntry
-	nil,                           // 23: deploy.v1.LabelNodeResponse.LabelsEntry
-	nil,                           // 24: deploy.v1.SetNodeRequest.VarsEntry
-	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 26: google.protobuf.Duration
-	(*Instance)(nil),              // 27: deploy.v1.Instance
-	(*Change)(nil),                // 28: deploy.v1.Change
+	(*GroupNodesRequest)(nil),     // 11: deploy.v1.GroupNodesRequest
+	(*GroupNodesResponse)(nil),    // 12: deploy.v1.GroupNodesResponse
+	(*NodeGroup)(nil),             // 13: deploy.v1.NodeGroup
+	(*GetNodeRequest)(nil),        // 14: deploy.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),       // 15: deploy.v1.GetNodeResponse
+	(*LabelNodeRequest)(nil),      // 16: deploy.v1.LabelNodeRequest
+	(*LabelNodeResponse)(nil),     // 17: deploy.v1.LabelNodeResponse
+	(*SetNodeRequest)(nil),        // 18: deploy.v1.SetNodeRequest
+	(*SetNodeResponse)(nil),       // 19: deploy.v1.SetNodeResponse
+	(*RemoveNodeRequest)(nil),     // 20: deploy.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),    // 21: deploy.v1.RemoveNodeResponse
+	nil,                           // 22: deploy.v1.Node.LabelsEntry
+	nil,                           // 23: deploy.v1.Node.FactsEntry
+	nil,                           // 24: deploy.v1.Node.VarsEntry
+	nil,                           // 25: deploy.v1.LabelNodeRequest.LabelsEntry
+	nil,                           // 26: deploy.v1.LabelNodeResponse.LabelsEntry
+	nil,                           // 27: deploy.v1.SetNodeRequest.VarsEntry
+	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
+	(*Instance)(nil),              // 30: deploy.v1.Instance
+	(*Change)(nil),                // 31: deploy.v1.Change
 }
 var file_deploy_v1_fleet_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Node.state:type_name -> deploy.v1.NodeState
-	19, // 1: deploy.v1.Node.labels:type_name -> deploy.v1.Node.LabelsEntry
-	20, // 2: deploy.v1.Node.facts:type_name -> deploy.v1.Node.FactsEntry
-	25, // 3: deploy.v1.Node.enrolled_at:type_name -> google.protobuf.Timestamp
-	21, // 4: deploy.v1.Node.vars:type_name -> deploy.v1.Node.VarsEntry
-	25, // 5: deploy.v1.Node.last_ping_at:type_name -> google.protobuf.Timestamp
-	26, // 6: deploy.v1.Node.clock_skew:type_name -> google.protobuf.Duration
-	25, // 7: deploy.v1.Node.copy_seen_at:type_name -> google.protobuf.Timestamp
+	22, // 1: deploy.v1.Node.labels:type_name -> deploy.v1.Node.LabelsEntry
+	23, // 2: deploy.v1.Node.facts:type_name -> deploy.v1.Node.FactsEntry
+	28, // 3: deploy.v1.Node.enrolled_at:type_name -> google.protobuf.Timestamp
+	24, // 4: deploy.v1.Node.vars:type_name -> deploy.v1.Node.VarsEntry
+	28, // 5: deploy.v1.Node.last_ping_at:type_name -> google.protobuf.Timestamp
+	29, // 6: deploy.v1.Node.clock_skew:type_name -> google.protobuf.Duration
+	28, // 7: deploy.v1.Node.copy_seen_at:type_name -> google.protobuf.Timestamp
 	3,  // 8: deploy.v1.Node.trust:type_name -> deploy.v1.NodeTrust
 	1,  // 9: deploy.v1.NodeTrust.state:type_name -> deploy.v1.TrustState
-	25, // 10: deploy.v1.Server.seen_at:type_name -> google.protobuf.Timestamp
+	28, // 10: deploy.v1.Server.seen_at:type_name -> google.protobuf.Timestamp
 	4,  // 11: deploy.v1.GetStatusResponse.servers:type_name -> deploy.v1.Server
-	25, // 12: deploy.v1.GetHealthResponse.time:type_name -> google.protobuf.Timestamp
-	25, // 13: deploy.v1.GetHealthResponse.database_time:type_name -> google.protobuf.Timestamp
+	28, // 12: deploy.v1.GetHealthResponse.time:type_name -> google.protobuf.Timestamp
+	28, // 13: deploy.v1.GetHealthResponse.database_time:type_name -> google.protobuf.Timestamp
 	2,  // 14: deploy.v1.ListNodesResponse.nodes:type_name -> deploy.v1.Node
-	2,  // 15: deploy.v1.GetNodeResponse.node:type_name -> deploy.v1.Node
-	27, // 16: deploy.v1.GetNodeResponse.instances:type_name -> deploy.v1.Instance
-	22, // 17: deploy.v1.LabelNodeRequest.labels:type_name -> deploy.v1.LabelNodeRequest.LabelsEntry
-	23, // 18: deploy.v1.LabelNodeResponse.labels:type_name -> deploy.v1.LabelNodeResponse.LabelsEntry
-	28, // 19: deploy.v1.LabelNodeResponse.changes:type_name -> deploy.v1.Change
-	24, // 20: deploy.v1.SetNodeRequest.vars:type_name -> deploy.v1.SetNodeRequest.VarsEntry
-	28, // 21: deploy.v1.SetNodeResponse.changes:type_name -> deploy.v1.Change
-	5,  // 22: deploy.v1.FleetService.GetStatus:input_type -> deploy.v1.GetStatusRequest
-	7,  // 23: deploy.v1.FleetService.GetHealth:input_type -> deploy.v1.GetHealthRequest
-	9,  // 24: deploy.v1.FleetService.ListNodes:input_type -> deploy.v1.ListNodesRequest
-	11, // 25: deploy.v1.FleetService.GetNode:input_type -> deploy.v1.GetNodeRequest
-	13, // 26: deploy.v1.FleetService.LabelNode:input_type -> deploy.v1.LabelNodeRequest
-	15, // 27: deploy.v1.FleetService.SetNode:input_type -> deploy.v1.SetNodeRequest
-	17, // 28: deploy.v1.FleetService.RemoveNode:input_type -> deploy.v1.RemoveNodeRequest
-	6,  // 29: deploy.v1.FleetService.GetStatus:output_type -> deploy.v1.GetStatusResponse
-	8,  // 30: deploy.v1.FleetService.GetHealth:output_type -> deploy.v1.GetHealthResponse
-	10, // 31: deploy.v1.FleetService.ListNodes:output_type -> deploy.v1.ListNodesResponse
-	12, // 32: deploy.v1.FleetService.GetNode:output_type -> deploy.v1.GetNodeResponse
-	14, // 33: deploy.v1.FleetService.LabelNode:output_type -> deploy.v1.LabelNodeResponse
-	16, // 34: deploy.v1.FleetService.SetNode:output_type -> deploy.v1.SetNodeResponse
-	18, // 35: deploy.v1.FleetService.RemoveNode:output_type -> deploy.v1.RemoveNodeResponse
-	29, // [29:36] is the sub-list for method output_type
-	22, // [22:29] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	13, // 15: deploy.v1.GroupNodesResponse.groups:type_name -> deploy.v1.NodeGroup
+	0,  // 16: deploy.v1.NodeGroup.state:type_name -> deploy.v1.NodeState
+	3,  // 17: deploy.v1.NodeGroup.trust:type_name -> deploy.v1.NodeTrust
+	2,  // 18: deploy.v1.GetNodeResponse.node:type_name -> deploy.v1.Node
+	30, // 19: deploy.v1.GetNodeResponse.instances:type_name -> deploy.v1.Instance
+	25, // 20: deploy.v1.LabelNodeRequest.labels:type_name -> deploy.v1.LabelNodeRequest.LabelsEntry
+	26, // 21: deploy.v1.LabelNodeResponse.labels:type_name -> deploy.v1.LabelNodeResponse.LabelsEntry
+	31, // 22: deploy.v1.LabelNodeResponse.changes:type_name -> deploy.v1.Change
+	27, // 23: deploy.v1.SetNodeRequest.vars:type_name -> deploy.v1.SetNodeRequest.VarsEntry
+	31, // 24: deploy.v1.SetNodeResponse.changes:type_name -> deploy.v1.Change
+	5,  // 25: deploy.v1.FleetService.GetStatus:input_type -> deploy.v1.GetStatusRequest
+	7,  // 26: deploy.v1.FleetService.GetHealth:input_type -> deploy.v1.GetHealthRequest
+	9,  // 27: deploy.v1.FleetService.ListNodes:input_type -> deploy.v1.ListNodesRequest
+	11, // 28: deploy.v1.FleetService.GroupNodes:input_type -> deploy.v1.GroupNodesRequest
+	14, // 29: deploy.v1.FleetService.GetNode:input_type -> deploy.v1.GetNodeRequest
+	16, // 30: deploy.v1.FleetService.LabelNode:input_type -> deploy.v1.LabelNodeRequest
+	18, // 31: deploy.v1.FleetService.SetNode:input_type -> deploy.v1.SetNodeRequest
+	20, // 32: deploy.v1.FleetService.RemoveNode:input_type -> deploy.v1.RemoveNodeRequest
+	6,  // 33: deploy.v1.FleetService.GetStatus:output_type -> deploy.v1.GetStatusResponse
+	8,  // 34: deploy.v1.FleetService.GetHealth:output_type -> deploy.v1.GetHealthResponse
+	10, // 35: deploy.v1.FleetService.ListNodes:output_type -> deploy.v1.ListNodesResponse
+	12, // 36: deploy.v1.FleetService.GroupNodes:output_type -> deploy.v1.GroupNodesResponse
+	15, // 37: deploy.v1.FleetService.GetNode:output_type -> deploy.v1.GetNodeResponse
+	17, // 38: deploy.v1.FleetService.LabelNode:output_type -> deploy.v1.LabelNodeResponse
+	19, // 39: deploy.v1.FleetService.SetNode:output_type -> deploy.v1.SetNodeResponse
+	21, // 40: deploy.v1.FleetService.RemoveNode:output_type -> deploy.v1.RemoveNodeResponse
+	33, // [33:41] is the sub-list for method output_type
+	25, // [25:33] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_fleet_proto_init() }
@@ -1785,14 +1965,14 @@ func file_deploy_v1_fleet_proto_init() {
 	}
 	file_deploy_v1_common_proto_init()
 	file_deploy_v1_project_proto_init()
-	file_deploy_v1_fleet_proto_msgTypes[13].OneofWrappers = []any{}
+	file_deploy_v1_fleet_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_fleet_proto_rawDesc), len(file_deploy_v1_fleet_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   23,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

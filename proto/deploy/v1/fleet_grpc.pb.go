@@ -22,6 +22,7 @@ const (
 	FleetService_GetStatus_FullMethodName  = "/deploy.v1.FleetService/GetStatus"
 	FleetService_GetHealth_FullMethodName  = "/deploy.v1.FleetService/GetHealth"
 	FleetService_ListNodes_FullMethodName  = "/deploy.v1.FleetService/ListNodes"
+	FleetService_GroupNodes_FullMethodName = "/deploy.v1.FleetService/GroupNodes"
 	FleetService_GetNode_FullMethodName    = "/deploy.v1.FleetService/GetNode"
 	FleetService_LabelNode_FullMethodName  = "/deploy.v1.FleetService/LabelNode"
 	FleetService_SetNode_FullMethodName    = "/deploy.v1.FleetService/SetNode"
@@ -40,6 +41,8 @@ type FleetServiceClient interface {
 	GetHealth(ctx context.Context, in *GetHealthRequest, opts ...grpc.CallOption) (*GetHealthResponse, error)
 	// ListNodes lists an org's nodes by name. Needs any role in the org.
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*ListNodesResponse, error)
+	// GroupNodes names all of an org's nodes at once, by their state and their trust file. Needs any role in the org.
+	GroupNodes(ctx context.Context, in *GroupNodesRequest, opts ...grpc.CallOption) (*GroupNodesResponse, error)
 	// GetNode returns a node, and those of its projects that the caller may see. Needs any role in the org.
 	GetNode(ctx context.Context, in *GetNodeRequest, opts ...grpc.CallOption) (*GetNodeResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
@@ -82,6 +85,16 @@ func (c *fleetServiceClient) ListNodes(ctx context.Context, in *ListNodesRequest
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListNodesResponse)
 	err := c.cc.Invoke(ctx, FleetService_ListNodes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fleetServiceClient) GroupNodes(ctx context.Context, in *GroupNodesRequest, opts ...grpc.CallOption) (*GroupNodesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GroupNodesResponse)
+	err := c.cc.Invoke(ctx, FleetService_GroupNodes_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -140,6 +153,8 @@ type FleetServiceServer interface {
 	GetHealth(context.Context, *GetHealthRequest) (*GetHealthResponse, error)
 	// ListNodes lists an org's nodes by name. Needs any role in the org.
 	ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error)
+	// GroupNodes names all of an org's nodes at once, by their state and their trust file. Needs any role in the org.
+	GroupNodes(context.Context, *GroupNodesRequest) (*GroupNodesResponse, error)
 	// GetNode returns a node, and those of its projects that the caller may see. Needs any role in the org.
 	GetNode(context.Context, *GetNodeRequest) (*GetNodeResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
@@ -166,6 +181,9 @@ func (UnimplementedFleetServiceServer) GetHealth(context.Context, *GetHealthRequ
 }
 func (UnimplementedFleetServiceServer) ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListNodes not implemented")
+}
+func (UnimplementedFleetServiceServer) GroupNodes(context.Context, *GroupNodesRequest) (*GroupNodesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GroupNodes not implemented")
 }
 func (UnimplementedFleetServiceServer) GetNode(context.Context, *GetNodeRequest) (*GetNodeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetNode not implemented")
@@ -250,6 +268,24 @@ func _FleetService_ListNodes_Handler(srv interface{}, ctx context.Context, dec f
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(FleetServiceServer).ListNodes(ctx, req.(*ListNodesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FleetService_GroupNodes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GroupNodesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FleetServiceServer).GroupNodes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FleetService_GroupNodes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FleetServiceServer).GroupNodes(ctx, req.(*GroupNodesRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -344,6 +380,10 @@ var FleetService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListNodes",
 			Handler:    _FleetService_ListNodes_Handler,
+		},
+		{
+			MethodName: "GroupNodes",
+			Handler:    _FleetService_GroupNodes_Handler,
 		},
 		{
 			MethodName: "GetNode",

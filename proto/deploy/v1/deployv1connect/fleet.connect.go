@@ -39,6 +39,8 @@ const (
 	FleetServiceGetHealthProcedure = "/deploy.v1.FleetService/GetHealth"
 	// FleetServiceListNodesProcedure is the fully-qualified name of the FleetService's ListNodes RPC.
 	FleetServiceListNodesProcedure = "/deploy.v1.FleetService/ListNodes"
+	// FleetServiceGroupNodesProcedure is the fully-qualified name of the FleetService's GroupNodes RPC.
+	FleetServiceGroupNodesProcedure = "/deploy.v1.FleetService/GroupNodes"
 	// FleetServiceGetNodeProcedure is the fully-qualified name of the FleetService's GetNode RPC.
 	FleetServiceGetNodeProcedure = "/deploy.v1.FleetService/GetNode"
 	// FleetServiceLabelNodeProcedure is the fully-qualified name of the FleetService's LabelNode RPC.
@@ -57,6 +59,8 @@ type FleetServiceClient interface {
 	GetHealth(context.Context, *v1.GetHealthRequest) (*v1.GetHealthResponse, error)
 	// ListNodes lists an org's nodes by name. Needs any role in the org.
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
+	// GroupNodes names all of an org's nodes at once, by their state and their trust file. Needs any role in the org.
+	GroupNodes(context.Context, *v1.GroupNodesRequest) (*v1.GroupNodesResponse, error)
 	// GetNode returns a node, and those of its projects that the caller may see. Needs any role in the org.
 	GetNode(context.Context, *v1.GetNodeRequest) (*v1.GetNodeResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
@@ -99,6 +103,13 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		groupNodes: connect.NewClient[v1.GroupNodesRequest, v1.GroupNodesResponse](
+			httpClient,
+			baseURL+FleetServiceGroupNodesProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("GroupNodes")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		getNode: connect.NewClient[v1.GetNodeRequest, v1.GetNodeResponse](
 			httpClient,
 			baseURL+FleetServiceGetNodeProcedure,
@@ -132,6 +143,7 @@ type fleetServiceClient struct {
 	getStatus  *connect.Client[v1.GetStatusRequest, v1.GetStatusResponse]
 	getHealth  *connect.Client[v1.GetHealthRequest, v1.GetHealthResponse]
 	listNodes  *connect.Client[v1.ListNodesRequest, v1.ListNodesResponse]
+	groupNodes *connect.Client[v1.GroupNodesRequest, v1.GroupNodesResponse]
 	getNode    *connect.Client[v1.GetNodeRequest, v1.GetNodeResponse]
 	labelNode  *connect.Client[v1.LabelNodeRequest, v1.LabelNodeResponse]
 	setNode    *connect.Client[v1.SetNodeRequest, v1.SetNodeResponse]
@@ -159,6 +171,15 @@ func (c *fleetServiceClient) GetHealth(ctx context.Context, req *v1.GetHealthReq
 // ListNodes calls deploy.v1.FleetService.ListNodes.
 func (c *fleetServiceClient) ListNodes(ctx context.Context, req *v1.ListNodesRequest) (*v1.ListNodesResponse, error) {
 	response, err := c.listNodes.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GroupNodes calls deploy.v1.FleetService.GroupNodes.
+func (c *fleetServiceClient) GroupNodes(ctx context.Context, req *v1.GroupNodesRequest) (*v1.GroupNodesResponse, error) {
+	response, err := c.groupNodes.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -209,6 +230,8 @@ type FleetServiceHandler interface {
 	GetHealth(context.Context, *v1.GetHealthRequest) (*v1.GetHealthResponse, error)
 	// ListNodes lists an org's nodes by name. Needs any role in the org.
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
+	// GroupNodes names all of an org's nodes at once, by their state and their trust file. Needs any role in the org.
+	GroupNodes(context.Context, *v1.GroupNodesRequest) (*v1.GroupNodesResponse, error)
 	// GetNode returns a node, and those of its projects that the caller may see. Needs any role in the org.
 	GetNode(context.Context, *v1.GetNodeRequest) (*v1.GetNodeResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
@@ -247,6 +270,13 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	fleetServiceGroupNodesHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceGroupNodesProcedure,
+		svc.GroupNodes,
+		connect.WithSchema(fleetServiceMethods.ByName("GroupNodes")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	fleetServiceGetNodeHandler := connect.NewUnaryHandlerSimple(
 		FleetServiceGetNodeProcedure,
 		svc.GetNode,
@@ -280,6 +310,8 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 			fleetServiceGetHealthHandler.ServeHTTP(w, r)
 		case FleetServiceListNodesProcedure:
 			fleetServiceListNodesHandler.ServeHTTP(w, r)
+		case FleetServiceGroupNodesProcedure:
+			fleetServiceGroupNodesHandler.ServeHTTP(w, r)
 		case FleetServiceGetNodeProcedure:
 			fleetServiceGetNodeHandler.ServeHTTP(w, r)
 		case FleetServiceLabelNodeProcedure:
@@ -307,6 +339,10 @@ func (UnimplementedFleetServiceHandler) GetHealth(context.Context, *v1.GetHealth
 
 func (UnimplementedFleetServiceHandler) ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.ListNodes is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) GroupNodes(context.Context, *v1.GroupNodesRequest) (*v1.GroupNodesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.GroupNodes is not implemented"))
 }
 
 func (UnimplementedFleetServiceHandler) GetNode(context.Context, *v1.GetNodeRequest) (*v1.GetNodeResponse, error) {
