@@ -127,6 +127,34 @@ func TestAForgeThatIsSilentOrRefusesDelaysNothing(t *testing.T) {
 	testkit.Eventually(t, "the error is gone", func() bool { return !strings.Contains(r.Ctl("admin", "status", "shop").OK(), "behind") })
 }
 
+func TestAStatusThatTheForgeRefusesDelaysNoOther(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	f := scenario.AddForge(t, r, "github", "shop")
+	commit := r.Repo.Commit("Release v2", testkit.Files{"shop/version": "v2"})
+	f.Intercept(func(w http.ResponseWriter, req *http.Request, forge http.Handler) {
+		if strings.HasSuffix(req.URL.Path, commit) {
+			http.Error(w, "This SHA and context has reached the maximum number of statuses.", http.StatusUnprocessableEntity)
+			return
+		}
+		forge.ServeHTTP(w, req)
+	})
+	refused := r.Prepare("shop")
+	r.AwaitStatus("shop", "commit statuses are behind", "422")
+	r.Repo.Commit("Release v3", testkit.Files{"shop/version": "v3"})
+	awaitStatus(r, f, r.Prepare("shop"), "pending The deploy waits for approval")
+	// A round reads only so many receipts, so one that stayed at the refused commit would in the end see no new one.
+	testkit.Eventually(t, "the log is read to its end", func() bool {
+		return r.Query(`SELECT after >= (SELECT max(number) FROM receipts WHERE proposal_id <> '') AND failures = 0
+			FROM forge_duties WHERE topic = 'statuses'`) == "true"
+	})
+	r.Ctl("admin", "status", "shop").OK("commit statuses are behind", "422")
+
+	f.Intercept(nil)
+	r.Run(mock.ForgeToken, rig.Deployctl, "credential", "set", "shop", "forge").OK()
+	awaitStatus(r, f, refused, "pending The deploy waits for approval")
+	testkit.Eventually(t, "the refusal is forgotten", func() bool { return r.Query("SELECT count(*) FROM refused_statuses") == "0" })
+}
+
 // awaitCommentsRound has the leader make a whole round, without the wait for its next poll.
 func awaitCommentsRound(r *rig.Rig) {
 	r.T.Helper()

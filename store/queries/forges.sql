@@ -10,6 +10,7 @@ SET settings = forge_duties.settings + 1, due_at = now(), not_before = now(), fa
 
 -- name: EndForgeDuties :exec
 WITH statuses AS (DELETE FROM commit_statuses WHERE commit_statuses.project_id = $1),
+     refused AS (DELETE FROM refused_statuses WHERE refused_statuses.project_id = $1),
      pulls AS (DELETE FROM pull_requests WHERE pull_requests.project_id = $1)
 DELETE FROM forge_duties WHERE forge_duties.project_id = $1;
 
@@ -73,6 +74,16 @@ ON CONFLICT (project_id, commit) DO UPDATE SET posted = $3;
 -- Also goes back in the log to where the commit comes up again.
 WITH forgotten AS (DELETE FROM commit_statuses WHERE commit_statuses.project_id = @project_id AND commit = @commit)
 UPDATE forge_duties SET after = least(after, @after) WHERE forge_duties.project_id = @project_id AND topic = 'statuses';
+
+-- name: RefusedStatuses :many
+SELECT * FROM refused_statuses WHERE project_id = $1 ORDER BY not_before, commit;
+
+-- name: NoteRefusedStatus :exec
+INSERT INTO refused_statuses (project_id, commit, settings, failures, error, since, not_before) VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (project_id, commit) DO UPDATE SET settings = $3, failures = $4, error = $5, since = $6, not_before = $7;
+
+-- name: ForgetRefusedStatus :exec
+DELETE FROM refused_statuses WHERE project_id = $1 AND commit = $2;
 
 -- name: ListPullRequests :many
 SELECT * FROM pull_requests WHERE project_id = @project_id AND number = ANY (@numbers::bigint[]);

@@ -180,6 +180,7 @@ func (q *Queries) DueForgeDuties(ctx context.Context, deployKinds []string) ([]D
 
 const endForgeDuties = `-- name: EndForgeDuties :exec
 WITH statuses AS (DELETE FROM commit_statuses WHERE commit_statuses.project_id = $1),
+     refused AS (DELETE FROM refused_statuses WHERE refused_statuses.project_id = $1),
      pulls AS (DELETE FROM pull_requests WHERE pull_requests.project_id = $1)
 DELETE FROM forge_duties WHERE forge_duties.project_id = $1
 `
@@ -296,6 +297,15 @@ func (q *Queries) ForgetClosedPullRequests(ctx context.Context, projectID int64,
 	return err
 }
 
+const forgetRefusedStatus = `-- name: ForgetRefusedStatus :exec
+DELETE FROM refused_statuses WHERE project_id = $1 AND commit = $2
+`
+
+func (q *Queries) ForgetRefusedStatus(ctx context.Context, projectID int64, commit string) error {
+	_, err := q.db.Exec(ctx, forgetRefusedStatus, projectID, commit)
+	return err
+}
+
 const isStatusPosted = `-- name: IsStatusPosted :one
 SELECT EXISTS (SELECT FROM commit_statuses WHERE project_id = $1 AND commit = $2 AND posted = $3)
 `
@@ -395,6 +405,34 @@ func (q *Queries) NextSuccess(ctx context.Context, projectID int64, closedAt *ti
 	return i, err
 }
 
+const noteRefusedStatus = `-- name: NoteRefusedStatus :exec
+INSERT INTO refused_statuses (project_id, commit, settings, failures, error, since, not_before) VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (project_id, commit) DO UPDATE SET settings = $3, failures = $4, error = $5, since = $6, not_before = $7
+`
+
+type NoteRefusedStatusParams struct {
+	ProjectID int64
+	Commit    string
+	Settings  int64
+	Failures  int32
+	Error     string
+	Since     time.Time
+	NotBefore time.Time
+}
+
+func (q *Queries) NoteRefusedStatus(ctx context.Context, arg NoteRefusedStatusParams) error {
+	_, err := q.db.Exec(ctx, noteRefusedStatus,
+		arg.ProjectID,
+		arg.Commit,
+		arg.Settings,
+		arg.Failures,
+		arg.Error,
+		arg.Since,
+		arg.NotBefore,
+	)
+	return err
+}
+
 const noteStatusPosted = `-- name: NoteStatusPosted :exec
 INSERT INTO commit_statuses (project_id, commit, posted) VALUES ($1, $2, $3)
 ON CONFLICT (project_id, commit) DO UPDATE SET posted = $3
@@ -492,6 +530,38 @@ func (q *Queries) ProposalReceipts(ctx context.Context, arg ProposalReceiptsPara
 	for rows.Next() {
 		var i ProposalReceiptsRow
 		if err := rows.Scan(&i.Number, &i.ProposalID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const refusedStatuses = `-- name: RefusedStatuses :many
+SELECT project_id, commit, settings, failures, error, since, not_before FROM refused_statuses WHERE project_id = $1 ORDER BY not_before, commit
+`
+
+func (q *Queries) RefusedStatuses(ctx context.Context, projectID int64) ([]RefusedStatus, error) {
+	rows, err := q.db.Query(ctx, refusedStatuses, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RefusedStatus
+	for rows.Next() {
+		var i RefusedStatus
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.Commit,
+			&i.Settings,
+			&i.Failures,
+			&i.Error,
+			&i.Since,
+			&i.NotBefore,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -636,6 +636,16 @@ type ReceiptHash struct {
 	Hash  []byte
 }
 
+type RefusedStatus struct {
+	ProjectID int64
+	Commit    string
+	Settings  int64
+	Failures  int32
+	Error     string
+	Since     time.Time
+	NotBefore time.Time
+}
+
 type Revision struct {
 	Digest  digest.Digest
 	Body    []byte

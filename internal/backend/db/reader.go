@@ -212,6 +212,7 @@ type Reader interface {
 	ReceiptCount(ctx context.Context) (int64, error)
 	ReceiptHashes(ctx context.Context, indexes []int64) ([]ReceiptHash, error)
 	RecordsOfSuccesses(ctx context.Context, arg RecordsOfSuccessesParams) ([]RecordsOfSuccessesRow, error)
+	RefusedStatuses(ctx context.Context, projectID int64) ([]RefusedStatus, error)
 	ReleaseOfRevision(ctx context.Context, argDigest digest.Digest) (digest.Digest, error)
 	RenamedProjects(ctx context.Context, names []string) ([]RenamedProjectsRow, error)
 	RolledBackSince(ctx context.Context, ids []string) ([]id.Run, error)

@@ -114,7 +114,7 @@ type progress struct {
 	// next is the time until a round is due without a new receipt, or nil. None begins before rest has passed.
 	next *time.Duration
 	rest time.Duration
-	// trouble is a failure that concerns one pull request alone.
+	// trouble is a failure that concerns one commit or pull request alone.
 	trouble string
 }
 

@@ -40,18 +40,31 @@ func (r *round) postStatuses(ctx context.Context) (progress, error) {
 	if err != nil {
 		return made, err
 	}
-	// One commit that the forge refuses does not keep the status from the others.
-	var refused error
-	for _, commit := range commits {
-		err := r.postStatus(ctx, commit)
-		if stopsAll(err) {
+	refused, err := r.loadRefusals(ctx)
+	if err != nil {
+		return made, err
+	}
+	retries := slices.DeleteFunc(refused.due(), func(commit string) bool { return slices.Contains(commits, commit) })
+	for _, commit := range append(commits, retries...) {
+		if err := r.tryStatus(ctx, refused.of(commit)); err != nil {
 			return made, err
 		}
-		if err != nil {
-			refused = err
-		}
 	}
-	return made, refused
+	refused, err = r.loadRefusals(ctx)
+	return refused.addTo(made), err
+}
+
+// tryStatus sets aside a commit that the forge refuses, so that it keeps the status from no other.
+func (r *round) tryStatus(ctx context.Context, was db.RefusedStatus) error {
+	switch err := r.postStatus(ctx, was.Commit); {
+	case stopsAll(err):
+		return err
+	case err != nil:
+		return r.noteRefusal(ctx, was, err)
+	case was.Failures > 0:
+		return r.forgetRefusal(ctx, was.Commit)
+	}
+	return nil
 }
 
 // stopsAll reports whether there was a failure that the next call would meet too.
