@@ -70,6 +70,23 @@ func TestStatusTakesTheSameQueriesForAnyNumberOfProjects(t *testing.T) {
 	testkit.Equal(t, "queries for all projects, as for one", forAll, mostForOne)
 }
 
+func TestStatusNamesRemovedNodesAndASuccessThatLacksSignatures(t *testing.T) {
+	url, ctx := testkit.MigratedDatabase(t), t.Context()
+	testkit.Must(t, testkit.Exec(t, url, twelveProjects+`
+		UPDATE nodes SET removed_at = now() WHERE id IN ('11', '12');
+		UPDATE proposals SET reason = 'signature_expired' WHERE id IN ('apply10', 'apply11')`))
+	q := db.New(testkit.Counting(t, url))
+	projects, err := q.ListProjects(ctx, db.ListProjectsParams{Org: "default", WholeOrg: true, PageSize: 100})
+	testkit.Must(t, err)
+	o, err := loadOverview(ctx, q, projects)
+	testkit.Must(t, err)
+	for project, want := range map[int64]string{10: `[] [] ""`, 11: `[11] [] "apply11"`, 12: `[11 12] [1] ""`} {
+		p := o.described[project]
+		got := fmt.Sprintf("%s %s %q", p.GetAbandonedNodes(), p.GetDrainedNodes(), p.GetAwaitingSignatures())
+		testkit.Equal(t, p.GetName(), got, want)
+	}
+}
+
 func TestLargeProjectsAreJudgedAFewAtATime(t *testing.T) {
 	o := overview{rows: map[int64]db.ProjectOverviewsRow{}}
 	for i, instances := range []int64{instancesAtOnce + 1, 3, instancesAtOnce - 3, 1, 0} {
