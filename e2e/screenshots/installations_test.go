@@ -124,6 +124,7 @@ func TestOrdinary(t *testing.T) {
 	c.shoot("node", "/nodes/node-3")
 	c.shoot("proposal", "/proposals/"+waiting.ID)
 	c.shoot("proposal-rejected", "/proposals/"+rejected.ID)
+	c.shoot("rollout-rejected", "/proposals/"+rejected.ID+"/rollout")
 	c.shoot("rollout-failed", "/proposals/"+failed.ID+"/rollout")
 	c.shoot("train", "/trains/"+train.ID)
 	c.shootAfter("train-refusal", "#reject")
@@ -149,6 +150,7 @@ func shootEndings(c camera, r *rig.Rig) {
 	c.shoot("train-promotion", "/trains/plan?from="+good.GetId())
 	c.shoot("train-rollback", "/trains/plan?rollback="+good.GetId())
 	c.shoot("project-rollback-choices", "/projects/search-dev/rollback")
+	c.shootAfter("rollback-plan", "#targets li:last-child a")
 
 	failed := runTrain(r, "failed", "checkout-dev@2.5.1", "checkout-prod@2.5.1", "mailer-prod@1.8.0")
 	c.shoot("train-failed", "/trains/"+failed.GetId())
@@ -221,7 +223,6 @@ runbooks:
 	c.shoot("node", "/nodes/node-500")
 	c.shoot("proposal", "/proposals/"+waiting.ID)
 	c.shoot("rollout", "/proposals/"+deployed.ID+"/rollout")
-	c.shoot("diff", "/proposals/"+waiting.ID+"/diff")
 	c.shoot("diff-of-a-file", "/proposals/"+waiting.ID+"/diff?file=edge/timeouts.conf")
 	c.shoot("prepare-plan", "/projects/edge-prod/prepare?action=plan&version=3.2.0")
 	c.shoot("train", "/trains/"+train.ID)
@@ -229,6 +230,13 @@ runbooks:
 	giveUnit(t, filepath.Join(state, "node-500"), "edge-prod")
 	c.Open(c.server + "/projects/edge-prod/logs?node=node-500")
 	c.shootAfter("logs-read", "#read")
+
+	// This is more than a review holds, so the diff has a second page.
+	rule := "deny" + strings.Repeat(" 203.0.113.0/24", 9) + ";\n"
+	r.Repo.Commit("Block the scanners", testkit.Files{"edge/blocked.conf": strings.Repeat(rule, 1900)})
+	cut := r.Prepare("edge-prod", "--version", "3.2.0", "-m", "Block the scanners")
+	c.shoot("proposal-cut", "/proposals/"+cut.ID)
+	c.shoot("diff", "/proposals/"+cut.ID+"/diff")
 }
 
 // addAgents runs many in one process, with their state in memory if there is room. It returns where that is.
