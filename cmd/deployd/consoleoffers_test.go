@@ -12,7 +12,7 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-var linkToAct = regexp.MustCompile(`id="(?:to|tab)-(restart|stop|forget|logs)"`)
+var linkToAct = regexp.MustCompile(`id="(?:to|tab)-(rollback|restart|stop|forget|logs)"`)
 
 func TestAProjectsButtonsFollowWhatItsNodesHave(t *testing.T) {
 	r := scenario.Shop(t, rig.Options{Nodes: 1})
@@ -40,12 +40,16 @@ func TestAProjectsButtonsFollowWhatItsNodesHave(t *testing.T) {
 	expect("with no unit and no stop task", "forget")
 	pager.Get("/projects/shop/stop?forget=true").Is(t, http.StatusOK, "Propose to forget shop on 1 node")
 
+	commit("tasks: [{command: {run: 'false'}}]" + stop)
+	r.Wait(r.Launch("shop")).Exits(1)
+	expect("once it is back on its only deploy", "forget")
+
 	commit("tasks: [" + unit + "]" + stop)
 	r.Deploy("shop")
-	expect("with both", "restart stop logs")
+	expect("with both", "rollback restart stop logs")
 
 	r.Finish(r.Proposal("author", "stop", "shop"))
-	expect("after a stop", "")
+	expect("after a stop", "rollback")
 
 	lacks(t, pager.Get("/projects?show=archived").Is(t, http.StatusOK, "No project is archived").Body, "row-shop")
 	r.Ctl("admin", "project", "archive", "shop").OK()

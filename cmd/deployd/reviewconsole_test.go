@@ -37,6 +37,8 @@ func TestAnEndedProposalSaysFirstWhoEndedItAndWhy(t *testing.T) {
 	decide(reviewer, "reject", rejected, strings.Repeat("a", 1<<20)).Is(t, http.StatusBadRequest, "more than 1 MiB")
 	testkit.Contains(t, top(decide(reviewer, "reject", rejected, longest)), "Rejected.", "<dt>By</dt><dd>reviewer", `<dt>Reason</dt><dd class="prose">晴`)
 	testkit.Contains(t, top(decide(author, "withdraw", withdrawn, "")), "Withdrawn.", "<dt>By</dt><dd>author", "None was given.")
+	author.Get("/proposals/"+withdrawn.ID+"/rollout").Is(t, http.StatusOK, "It is withdrawn by author")
+	lacks(t, r.Ctl("author", "show", withdrawn.ID).OK("withdrawn by author"), "withdrawn: withdrawn")
 
 	stale := r.Prepare("shop", "--var", "word=c")
 	rival := r.Deploy("shop", "--var", "word=d")

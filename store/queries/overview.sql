@@ -39,10 +39,12 @@ SELECT * FROM pools WHERE org = @org AND name = ANY (@names::text[]);
 -- name: DescribeCredentials :many
 SELECT project_id, kind, host, description FROM credentials WHERE project_id = ANY (@project_ids::bigint[]) ORDER BY kind, host;
 
--- name: HasEarlierDeploy :one
-SELECT EXISTS (
+-- name: CountEarlierDeploys :one
+-- Those that succeeded before the last dispatch. It stops at two.
+SELECT count(*) FROM (
     SELECT FROM proposals JOIN projects ON projects.id = proposals.project_id
-    WHERE projects.id = $1 AND proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply' AND proposals.id <> projects.base_proposal_id);
+    WHERE projects.id = $1 AND proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply' AND proposals.id <> projects.base_proposal_id
+    LIMIT 2) earlier;
 
 -- name: PromotionSources :many
 -- The other projects of the same repository and folder, whose last success is a deploy.

@@ -146,7 +146,7 @@ func Waits(project *deployv1.Project, open []*deployv1.Proposal) (notes []Note) 
 func atTheGate(p *deployv1.Proposal) Note {
 	words := subjectOf(p) + " is approved, and waits"
 	if p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
-		words = fmt.Sprintf("%s awaits approval, %d of %d", subjectOf(p), len(p.GetApprovers()), p.GetApprovalsRequired())
+		words = fmt.Sprintf("%s awaits approval, %s", subjectOf(p), ApprovalCount(p))
 	}
 	note := Note{Said: Said{Text: words}, Detail: cmp.Or(p.GetDetail(), p.GetMessage())}
 	if p.GetTrainId() == "" {

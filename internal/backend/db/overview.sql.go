@@ -164,6 +164,21 @@ func (q *Queries) AlikeInstances(ctx context.Context, projectIds []int64) ([]Ali
 	return items, nil
 }
 
+const countEarlierDeploys = `-- name: CountEarlierDeploys :one
+SELECT count(*) FROM (
+    SELECT FROM proposals JOIN projects ON projects.id = proposals.project_id
+    WHERE projects.id = $1 AND proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply' AND proposals.id <> projects.base_proposal_id
+    LIMIT 2) earlier
+`
+
+// Those that succeeded before the last dispatch. It stops at two.
+func (q *Queries) CountEarlierDeploys(ctx context.Context, argID int64) (int64, error) {
+	row := q.db.QueryRow(ctx, countEarlierDeploys, argID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const describeCredentials = `-- name: DescribeCredentials :many
 SELECT project_id, kind, host, description FROM credentials WHERE project_id = ANY ($1::bigint[]) ORDER BY kind, host
 `
@@ -295,19 +310,6 @@ func (q *Queries) GetProposals(ctx context.Context, ids []string) ([]Proposal, e
 		return nil, err
 	}
 	return items, nil
-}
-
-const hasEarlierDeploy = `-- name: HasEarlierDeploy :one
-SELECT EXISTS (
-    SELECT FROM proposals JOIN projects ON projects.id = proposals.project_id
-    WHERE projects.id = $1 AND proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply' AND proposals.id <> projects.base_proposal_id)
-`
-
-func (q *Queries) HasEarlierDeploy(ctx context.Context, argID int64) (bool, error) {
-	row := q.db.QueryRow(ctx, hasEarlierDeploy, argID)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
 }
 
 const nodesOutOfService = `-- name: NodesOutOfService :many

@@ -66,7 +66,7 @@ func (c *console) appLogs(v *visit) error {
 		Node: nodePicker(v.Param("node"), nodes, "All nodes"), Service: servicePicker(v, installed.GetServices()),
 	}
 	if len(nodes) > applog.MaxNodes {
-		page.Node.Empty = "Choose one of " + strconv.Itoa(len(nodes))
+		page.Node.Empty = "Name a node"
 	}
 	if v.r.Method == http.MethodPost {
 		if page.Reading, err = c.readAppLogs(v, project.GetName()); err != nil {

@@ -26,7 +26,7 @@ func commonFunctions(zone *time.Location) template.FuncMap {
 
 		"count": text.Count[int], "short": text.ShortCommit, "versioned": text.Versioned, "pairs": text.Pairs,
 		"list": text.List[string], "join": strings.Join, "has": slices.Contains[[]string],
-		"firstLine": firstLine, "sentence": sentence, "isWebLink": isWebLink,
+		"firstLine": firstLine, "sentence": sentence, "isWebLink": isWebLink, "stateWith": text.StateWith,
 
 		"distance": asOfNow(zone, present.Distance),
 		"moment":   func(t *timestamppb.Timestamp) string { return t.AsTime().In(zone).Format(momentLayout) },

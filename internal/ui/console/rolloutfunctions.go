@@ -18,7 +18,7 @@ func rolloutFunctions(zone *time.Location) template.FuncMap {
 		"trainShape": present.TrainShape, "trainOrigin": present.TrainOrigin, "trainState": present.TrainState,
 		"trainStanding": present.TrainStanding, "trainHeld": present.TrainHeld, "trainIsOpen": present.TrainIsOpen,
 		"trainApprovals": asOfNow(zone, present.TrainApprovals), "trainException": present.TrainException,
-		"trainTrack": trackOf, "inTrain": present.InTrain, "memberName": present.MemberName, "memberState": present.MemberState,
+		"trainTrack": trackOf, "inTrain": present.InTrain, "memberName": present.MemberName,
 		"drainApps": present.DrainApps, "drainCordon": present.DrainCordon, "drainRemaining": present.DrainRemaining,
 	}
 }

@@ -36,7 +36,8 @@ type trainVote struct {
 
 type memberRow struct {
 	*deployv1.Proposal
-	Tally []present.Said
+	Standing present.Said
+	Tally    []present.Said
 	// Note says how it ended, or what holds it other than its train.
 	Note string
 }
@@ -100,7 +101,10 @@ func (trainPage) IsDecision(action string) bool {
 func memberRows(t *deployv1.Train) [][]memberRow {
 	rows := make([][]memberRow, len(t.GetStages()))
 	for _, m := range present.Members(t) {
-		row := memberRow{Proposal: m, Note: present.MemberNote(m)}
+		row := memberRow{Proposal: m, Standing: present.MemberState(m), Note: present.MemberNote(m)}
+		if t.GetStartedAt() != nil && m.GetState() == deployv1.ProposalState_PROPOSAL_STATE_APPROVED {
+			row.Standing = notStarted
+		}
 		if !present.Ended(m) {
 			row.Tally = present.Tally(present.Runs(present.Current(m)))
 		}

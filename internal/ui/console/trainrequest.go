@@ -89,7 +89,7 @@ func (c *console) beginTrainRequest(v *visit) (page trainRequestPage, err error)
 	for _, m := range members {
 		field := promotionField{Member: m, Field: "to-" + m.GetProject(), Value: v.Param("to-" + m.GetProject())}
 		if !v.r.Form.Has(field.Field) {
-			field.Value = onlySibling(m.GetProject(), projects, targets)
+			field.Value = onlySibling(m.GetProject(), members, projects, targets)
 		}
 		page.Targets = append(page.Targets, field)
 	}
@@ -107,13 +107,17 @@ func promotionTargets(v *visit, members []*deployv1.Proposal, projects []*deploy
 	})
 }
 
-// onlySibling names the target that is another environment of the same app, if there is just one.
-func onlySibling(name string, projects, targets []*deployv1.Project) string {
-	own := slices.IndexFunc(projects, func(p *deployv1.Project) bool { return p.GetName() == name })
-	siblings := slices.DeleteFunc(slices.Clone(targets), func(p *deployv1.Project) bool {
-		return own < 0 || p.GetApp() != projects[own].GetApp()
-	})
-	if len(siblings) != 1 {
+// onlySibling names the target that is another environment of the same app, if there is just one and no other member
+// would be given it too.
+func onlySibling(name string, members []*deployv1.Proposal, projects, targets []*deployv1.Project) string {
+	apps := map[string]string{}
+	for _, p := range projects {
+		apps[p.GetName()] = p.GetApp()
+	}
+	app, known := apps[name]
+	isRival := func(m *deployv1.Proposal) bool { return m.GetProject() != name && apps[m.GetProject()] == app }
+	siblings := slices.DeleteFunc(slices.Clone(targets), func(p *deployv1.Project) bool { return p.GetApp() != app })
+	if !known || len(siblings) != 1 || slices.ContainsFunc(members, isRival) {
 		return ""
 	}
 	return siblings[0].GetName()

@@ -10,6 +10,8 @@ import (
 // membersAtAGlance is how many members of one stage a list names.
 const membersAtAGlance = 4
 
+var notStarted = present.Said{Tone: present.Faint, Text: "not started"}
+
 // trackStop is one stage of a train in a list.
 type trackStop struct {
 	Members []trackMember
@@ -33,7 +35,7 @@ func trackOf(t *deployv1.Train) (stops []trackStop) {
 			member := trackMember{Name: present.MemberName(m), State: present.MemberState(m)}
 			switch {
 			case m.GetRollout() == nil && t.GetStartedAt() != nil && !present.IsHidden(m):
-				member.State = present.Said{Tone: present.Faint, Text: "not started"}
+				member.State = notStarted
 			case m.GetRollout() != nil && (member.State != whole || t.GetState() != deployv1.TrainState_TRAIN_STATE_SUCCEEDED):
 				member.Note = member.State.Text
 			}

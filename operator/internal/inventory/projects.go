@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 // GetProject returns a project, with its state on each node.
@@ -39,7 +40,7 @@ func (s *Service) GetProject(
 		if res.Imported, err = s.describeImport(ctx, q, project); err != nil {
 			return err
 		}
-		if res.HasEarlierDeploy, err = q.HasEarlierDeploy(ctx, project.ID); err != nil {
+		if res.HasEarlierDeploy, err = hasEarlierDeploy(ctx, q, project); err != nil {
 			return err
 		}
 		if res.PromotableFrom, err = promotionSources(ctx, q, project); err != nil {
@@ -47,6 +48,16 @@ func (s *Service) GetProject(
 		}
 		return s.addPeerChanges(ctx, q, o, project)
 	})
+}
+
+// hasEarlierDeploy does not count the deploy that an automatic rollback has already gone back to.
+func hasEarlierDeploy(ctx context.Context, q db.Reader, project db.Project) (bool, error) {
+	earlier, err := q.CountEarlierDeploys(ctx, project.ID)
+	if err != nil || earlier != 1 {
+		return earlier > 1, err
+	}
+	isBack, err := store.IsRolledBack(ctx, q, project)
+	return !isBack, err
 }
 
 // promotionSources names only those that the caller may see.

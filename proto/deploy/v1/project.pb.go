@@ -2461,7 +2461,7 @@ type GetProjectResponse struct {
 	Instances []*Instance            `protobuf:"bytes,2,rep,name=instances,proto3" json:"instances,omitempty"`
 	// Unset if the project has imported nothing.
 	Imported *ProjectImport `protobuf:"bytes,10,opt,name=imported,proto3" json:"imported,omitempty"`
-	// A deploy succeeded before the last dispatch, so there is one to roll back to.
+	// A deploy succeeded before the last dispatch, and the nodes are not already back on it. So there is one to roll back to.
 	HasEarlierDeploy bool `protobuf:"varint,11,opt,name=has_earlier_deploy,json=hasEarlierDeploy,proto3" json:"has_earlier_deploy,omitempty"`
 	// The projects that the caller may see, and that have a deploy of the same repository and folder to promote here.
 	PromotableFrom []string `protobuf:"bytes,12,rep,name=promotable_from,json=promotableFrom,proto3" json:"promotable_from,omitempty"`
