@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -12,8 +13,9 @@ import (
 
 func (r *Run) remainsFile() string { return filepath.Join(r.Host.Site.WorkDir, "not-undone.json") }
 
-// answerForRemains ends a run that has otherwise succeeded. One that goes back has not got there while a file is as an
-// earlier undo had to leave it. A stop, or a deploy of another revision, takes the host as it is.
+// answerForRemains ends a run that has otherwise succeeded. One that goes back has not got there while a path is as an
+// earlier undo had to leave it. Of a unit or a container only a person can tell that, and says so by deleting the list.
+// A stop, or a deploy of another revision, takes the host as it is.
 func (r *Run) answerForRemains() error {
 	if r.DryRun || r.Upkeep || r.operates() {
 		return nil
@@ -23,12 +25,14 @@ func (r *Run) answerForRemains() error {
 	if !r.Undoes && r.Action != revision.ActionUndo && !returnsToBefore {
 		return undo.DiscardRemains(r.remainsFile())
 	}
-	if paths := remains.Unmended(); paths != nil {
-		return fmt.Errorf("the undo is incomplete, and is not tried again; NOT undone (%s): "+
-			"mend that by hand, with any earlier versions in %s", r.Host.Mask.Hide(text.List(paths)), r.rescuedDir())
+	left := slices.Concat(listed("%s", remains.Unmended()), remains.Others)
+	if len(left) == 0 {
+		return undo.DiscardRemains(r.remainsFile())
 	}
+	advice := "mend that by hand, with any earlier versions in " + r.rescuedDir()
 	if remains.Others != nil {
-		r.notes = append(r.notes, "NOT undone by an earlier rollback, unless it was mended since ("+strings.Join(remains.Others, "; ")+")")
+		advice += ", and then delete " + r.remainsFile()
 	}
-	return undo.DiscardRemains(r.remainsFile())
+	return fmt.Errorf("the undo is incomplete, and is not tried again; NOT undone (%s): %s",
+		text.Storable(r.Host.Mask.Hide(strings.Join(left, "; ")), maxDone), advice)
 }

@@ -21,7 +21,7 @@ type Remains struct {
 	Others []string `json:"others,omitempty"`
 }
 
-// stuckFile is a file or a link, in the state in which an undo had to leave it.
+// stuckFile is a file, a link or a folder, in the state in which an undo had to leave it.
 type stuckFile struct {
 	Path  rawName `json:"path"`
 	State state   `json:"state,omitzero"`
@@ -32,10 +32,10 @@ type stuckError struct {
 	file stuckFile
 }
 
-// failure says why the file could not be put back. A folder's state does not tell whether someone has seen to it.
+// failure says why the file could not be put back.
 func (f file) failure(now state, cause error) error {
 	err := fmt.Errorf("cannot put back %s: %w", f.path(), bare(cause))
-	if f.Own || now.isDir() || now.same(f.Old) {
+	if f.Own || now.same(f.Old) {
 		return err
 	}
 	return stuckError{err, stuckFile{f.Path, now}}
