@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
@@ -51,6 +52,19 @@ func (s *Service) RollBackMember(ctx context.Context, proposalID string) error {
 		}
 		return nil
 	})
+}
+
+// holdsTrain reports whether a rollout is a paused try of a member of a running train.
+func holdsTrain(ctx context.Context, q db.Reader, r rollout.Rollout) (bool, error) {
+	if r.State != rollout.Paused || !r.Cause.IsTry() {
+		return false, nil
+	}
+	p, err := lookup.Proposal(ctx, q, r.ProposalID)
+	if err != nil || p.Train() == "" {
+		return false, err
+	}
+	row, err := q.GetTrain(ctx, p.Train())
+	return row.State == train.Running, err
 }
 
 // pauseMember lets the wave in hand end, so that no task is cut short.

@@ -20,8 +20,12 @@ func (s *Service) progress(ctx context.Context, q db.Reader, r rollout.Rollout, 
 	if err != nil {
 		return rollout.Progress{}, err
 	}
-	now, err := q.Now(ctx)
-	return rollout.Progress{Rollout: r, Runs: runs, Term: term, Now: now, NodeTimeout: s.fleet.NodeTimeout()}, err
+	p := rollout.Progress{Rollout: r, Runs: runs, Term: term, NodeTimeout: s.fleet.NodeTimeout()}
+	if p.HoldsTrain, err = holdsTrain(ctx, q, r); err != nil {
+		return p, err
+	}
+	p.Now, err = q.Now(ctx)
+	return p, err
 }
 
 // lockRollout locks a rollout with all that is above it, and its runs. It returns the rollout as it then is.

@@ -288,3 +288,21 @@ func TestABreakGlassTrainIsReviewedAsOneAndPostedToAChat(t *testing.T) {
 	s.Ctl("reviewer", "review", which, "-m", "justified").OK("Reviewed db, api in " + which)
 	s.Ctl("reviewer", "review", which, "-m", "justified").Exits(3, "has an exception to review")
 }
+
+func TestATrainThatIsPausedInAMembersLastWaveStartsNoLaterStage(t *testing.T) {
+	s := scenario.NewProduct(t, rig.Options{Nodes: 1}, "db", "api")
+	letGo := s.Mark("hold-db-v1")
+	train := s.LaunchTrain("db api")
+	db := rig.Member(train, "db")
+	s.AwaitOutput(db, "holding")
+	s.Ctl("author", "pause", train.GetId()).OK("Paused db")
+	letGo()
+	s.AwaitReceipt(db, "run.succeeded")
+
+	// The loop that ends this later rollout has seen the run end too.
+	s.Project("other", "--path", "api", "--all")
+	s.Finish(s.Launch("other", "--check"))
+	testkit.Equal(t, "the next stage", s.Show(rig.Member(train, "api")).State, "approved")
+	s.Ctl("author", "resume", train.GetId()).OK("Resumed db")
+	s.AwaitTrain(train, "succeeded")
+}

@@ -20,6 +20,8 @@ type Progress struct {
 	Now  time.Time
 	// NodeTimeout is how long a node may keep the leader waiting.
 	NodeTimeout time.Duration
+	// HoldsTrain is set if its success would let a train go on. A pause must then outlast the last wave.
+	HoldsTrain bool
 }
 
 // Steps is what the leader does next to a rollout.
@@ -62,7 +64,7 @@ func (p Progress) Next() Steps {
 		t.skipTheRest(halt.words)
 	}
 	staysPaused := p.Rollout.State == Paused && halt.reason == noHalt &&
-		(len(t.queued) > 0 || p.Rollout.hasAcceptedFailures())
+		(len(t.queued) > 0 || p.Rollout.hasAcceptedFailures() || p.HoldsTrain)
 	switch {
 	case len(t.inFlight())+len(t.waiting) > 0:
 		// The present wave has not ended.

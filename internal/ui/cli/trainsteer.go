@@ -76,8 +76,8 @@ var (
 	pauseMembers = memberAct{
 		func(m *deployv1.Proposal) bool { return m.GetRollout() != nil && !present.Ended(m) },
 		"is rolling out",
-		"Paused %[2]s in %[1]s. The wave in hand goes on to its end. If it is a member's last, the train goes on too: " +
-			"only deployctl cancel stops it between stages. Go on with: deployctl resume %[1]s",
+		"Paused %[2]s in %[1]s. The wave in hand goes on to its end, and no later wave or stage starts. " +
+			"Go on with: deployctl resume %[1]s",
 	}
 	resumeMembers = memberAct{isPaused, "has a paused rollout", "Resumed %[2]s in %[1]s."}
 	reviewMembers = memberAct{
