@@ -86,9 +86,8 @@ before: [{download: {url: "%s/tool", sha256: %s, path: tool}}]`, tools.URL, dige
 
 	// A folder that is there and empty will do, and a project goes by any of its names.
 	narrow := t.TempDir()
-	s.Ctl("admin", "org", "create", "labs").OK()
 	write("admin", "--dir", narrow, "--project", "api", "--sample", "2").
-		OK("2 of 3 changes", "receipts.jsonl is the whole log", "other orgs too: labs")
+		OK("2 of 3 changes", "receipts.jsonl has names, messages and vars")
 	rows, err := csv.NewReader(strings.NewReader(testkit.Read(narrow, "sample.csv"))).ReadAll()
 	testkit.Must(t, err)
 	testkit.Equal(t, "the rows of the sample", len(rows), 3)
@@ -127,4 +126,35 @@ before: [{download: {url: "%s/tool", sha256: %s, path: tool}}]`, tools.URL, dige
 		testkit.Files{name: strings.ReplaceAll(testkit.Read(dir, name), "pager", "other")}.WriteTo(t, forged)
 		verify(forged, "--key", made.Key).Exits(1, want)
 	}
+}
+
+func TestEvidenceHasNoOtherOrgsReceiptsUnlessAsked(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Ctl("admin", "org", "create", "labs").OK()
+	r.Ctl("admin", "--org", "labs", "pool", "create", "moonshot").OK()
+	r.Deploy("shop")
+	write := func(more ...string) (dir, key string) {
+		dir = t.TempDir()
+		var made struct{ Key string }
+		args := append([]string{"audit", "evidence", "--since", "24h", "--dir", dir, "-o", "json"}, more...)
+		testkit.Must(t, json.Unmarshal([]byte(r.Ctl("admin", args...).OK()), &made))
+		return dir, made.Key
+	}
+	own, key := write()
+	verify := func(dir string, more ...string) rig.Result {
+		return r.Ctl("admin", append([]string{"audit", "verify", "--file", dir, "--key", key}, more...)...)
+	}
+	testkit.Equal(t, "it has the other org", strings.Contains(testkit.Read(own, "receipts.jsonl"), "moonshot"), false)
+	testkit.Contains(t, testkit.Read(own, "index.html"), "only as hashes", "--accept-gaps")
+	verify(own, "--partial").Exits(2, "a gap could hide a change", "--all-orgs")
+	verify(own, "--accept-gaps").OK("1 of 1 change", "only as hashes")
+
+	// The installation's admins are in every org's list, though their roles are those of another org.
+	labs, _ := write("--org", "labs")
+	testkit.Equal(t, "it has the other org", strings.Contains(testkit.Read(labs, "receipts.jsonl"), "shop"), false)
+	testkit.Contains(t, testkit.Read(labs, "access.csv"), "admin,admin,,default")
+
+	whole, _ := write("--all-orgs")
+	testkit.Contains(t, testkit.Read(whole, "receipts.jsonl"), "moonshot")
+	verify(whole).OK("Every page and CSV")
 }

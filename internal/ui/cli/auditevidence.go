@@ -29,13 +29,15 @@ func (a *app) auditEvidenceCommand() *cobra.Command {
 	var against verifying
 	var dir string
 	var clones []string
+	var allOrgs bool
 	cmd := &cobra.Command{
 		Use:   "evidence --since TIME --dir DIR",
 		Short: "Write a folder for an auditor: a period's changes, a sample in full, exceptions and access",
 		Long: `Write a folder for an auditor: a period's changes, a sample in full, exceptions and access.
 
 The auditor gives the seed, which chooses the sample, and checks the folder with audit verify --file DIR.
-It contains the whole log, with every org and project, so only an admin of the installation is sure to be able to make it.
+It is made from the whole log, so only an admin of the installation is sure to be able to make it.
+It has all of this org's receipts, and only the hashes of other orgs'. To prove that those hide nothing, add --all-orgs.
 The period ends with the log's last receipt, if --until is later or is not given.
 The server prunes the files of old releases. To have their diffs, name a clone of each repository with --repo.`,
 		Example: "  deployctl audit evidence --since 2026-01-01 --until 2026-03-31 --seed 83920417 --repo ~/shop --dir q1",
@@ -63,14 +65,14 @@ The server prunes the files of old releases. To have their diffs, name a clone o
 		}
 		var made provenFolder
 		err = fillFolder(dir, func(draft string) (err error) {
-			made, err = a.writeEvidence(ctx, draft, params, against, clones)
+			made, err = a.writeEvidence(ctx, draft, params, against, clones, allOrgs)
 			return err
 		})
 		if err != nil {
 			return err
 		}
 		made.File = dir
-		return a.resultValue(func() any { return made }, func() { a.out.madeEvidence(made, params.Until) })
+		return a.resultValue(func() any { return made }, func() { a.out.madeEvidence(made, params.Until, allOrgs) })
 	})
 	during.flags(cmd, "")
 	against.flags(cmd)
@@ -79,6 +81,7 @@ The server prunes the files of old releases. To have their diffs, name a clone o
 	cmd.Flags().StringVar(&params.Project, "project", "", "only this project's")
 	cmd.Flags().StringVar(&dir, "dir", "", "the `folder` to write, which must be new or empty")
 	cmd.Flags().StringArrayVar(&clones, "repo", nil, "take the files that the server has pruned from the git clone in this `folder`; repeatable")
+	cmd.Flags().BoolVar(&allOrgs, "all-orgs", false, "disclose the receipts of other orgs too, so that the export has no gaps")
 	for _, name := range []string{"since", "dir"} {
 		_ = cmd.MarkFlagRequired(name)
 	}
@@ -86,10 +89,13 @@ The server prunes the files of old releases. To have their diffs, name a clone o
 }
 
 func (a *app) writeEvidence(
-	ctx context.Context, dir string, params evidence.Params, against verifying, clones evidence.Clones,
+	ctx context.Context, dir string, params evidence.Params, against verifying, clones evidence.Clones, allOrgs bool,
 ) (made provenFolder, err error) {
 	log := evidence.NewLog(params)
 	against.each = log.Add
+	if !allOrgs {
+		against.redact = log.WithholdOtherOrgs()
+	}
 	err = disk.Replace(filepath.Join(dir, evidence.ExportFile), 0o600, func(f *os.File) (err error) {
 		w := bufio.NewWriter(f)
 		if made.verified, err = a.verifyServer(ctx, against, w); err != nil {
@@ -121,7 +127,7 @@ func (a *app) writeEvidence(
 	return made, nil
 }
 
-func (a *app) verifyEvidence(dir string, against verifying, partial bool) error {
+func (a *app) verifyEvidence(dir string, against verifying, partial, acceptGaps bool) error {
 	folder, err := evidence.Open(os.DirFS(dir))
 	if err != nil {
 		return err
@@ -139,6 +145,11 @@ func (a *app) verifyEvidence(dir string, against verifying, partial bool) error 
 	if found.Evidence, err = folder.Check(); err != nil {
 		return err
 	}
+	if gaps := found.Evidence.Withheld; gaps > 0 && !acceptGaps {
+		return fault.New(fault.InvalidArgument, "the folder lacks the text of %s, and a gap could hide a change",
+			text.Count(gaps, "receipt")).WithHint("Its maker says that they belong to other orgs. " +
+			"Add --accept-gaps to take their word, or ask for a folder that is made with --all-orgs.")
+	}
 	// Anyone can take a diff out and draw the folder again, so that must not pass for a whole one.
 	lacking := len(found.Evidence.LeftOut)
 	if lacking > 0 && !partial {
@@ -150,9 +161,11 @@ func (a *app) verifyEvidence(dir string, against verifying, partial bool) error 
 			text.Count(lacking, "diff")).WithHint("%s", hint)
 	}
 	return a.resultValue(func() any { return found }, func() {
-		a.out.verified(found.verified)
+		export := found.verified
+		export.Withheld = 0 // the folder's summary tells of them
+		a.out.verified(export)
 		a.out.line()
-		if lacking > 0 {
+		if lacking > 0 || found.Withheld > 0 {
 			a.out.line(caution.of("The folder is partial. What it has follows from the export."))
 		} else {
 			a.out.line(good.of("Every page and CSV in the folder follows from the export."))
@@ -163,7 +176,7 @@ func (a *app) verifyEvidence(dir string, against verifying, partial bool) error 
 }
 
 // madeEvidence ends with what the maker must know before they hand the folder over.
-func (p *printer) madeEvidence(made provenFolder, askedUntil time.Time) {
+func (p *printer) madeEvidence(made provenFolder, askedUntil time.Time, allOrgs bool) {
 	s, verify := made.Evidence, "deployctl audit verify --file DIR --key KEY"
 	p.line(good.f("Wrote the evidence to %s. Open index.html there.", made.File))
 	p.field("Key", normal.of(made.Key))
@@ -174,14 +187,18 @@ func (p *printer) madeEvidence(made provenFolder, askedUntil time.Time) {
 	if len(s.LeftOut) > 0 {
 		verify += " --partial"
 	}
+	if s.Withheld > 0 {
+		verify += " --accept-gaps"
+		p.line(strong.of("To have no gaps, make it again with --all-orgs, which discloses the receipts of every org."))
+	}
 	if s.Until.Before(askedUntil) {
 		p.line(caution.of("The period ends before --until, with the log's last receipt: nothing proves what came after it."))
 	}
-	disclosed := "every project and all time"
-	if len(s.OtherOrgs) > 0 {
+	disclosed := "every project of the org, and all time"
+	if allOrgs && len(s.OtherOrgs) > 0 {
 		disclosed += ", and other orgs too: " + text.List(s.OtherOrgs)
 	}
-	p.line(caution.f("Before you hand it over: %s is the whole log, with names, messages and vars. It covers %s.",
+	p.line(caution.f("Before you hand it over: %s has names, messages and vars. It covers %s.",
 		evidence.ExportFile, disclosed))
 	p.linef("The auditor gets the key from someone else, and runs: %s", verify)
 }
@@ -197,6 +214,9 @@ func (p *printer) evidence(s evidence.Summary) {
 	p.field("Sample", normal.f("%d of %s; %d asked for", s.Sampled, text.Count(s.Population, "change"), s.Sample))
 	p.field("Exceptions", normal.f("%d", s.Exceptions))
 	p.field("Outcomes", normal.f("as of %s, where the export ends", s.LogEndsAt.Format(time.RFC3339)))
+	if s.Withheld > 0 {
+		p.field("Gaps", caution.f("%s only as hashes; nothing proves that they are other orgs'", text.Count(s.Withheld, "receipt")))
+	}
 	if len(s.LeftOut) == 0 {
 		return
 	}

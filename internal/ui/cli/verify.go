@@ -54,6 +54,15 @@ type verifying struct {
 	whole bool
 	// each, if set, gets the entries as they are read. They hold only if the check ends well.
 	each func(ledger.Entry)
+	// redact, if set, gives what a server's entry is exported as, and what each gets. The check has it whole.
+	redact func(ledger.Entry) ledger.Entry
+}
+
+func (v verifying) redacted(e ledger.Entry) ledger.Entry {
+	if v.redact == nil {
+		return e
+	}
+	return v.redact(e)
 }
 
 func (v *verifying) flags(cmd *cobra.Command) {
@@ -69,7 +78,7 @@ func (v *verifying) flags(cmd *cobra.Command) {
 func (a *app) auditVerifyCommand() *cobra.Command {
 	var against verifying
 	var file string
-	var partial bool
+	var partial, acceptGaps bool
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Check every receipt against the signed checkpoints",
@@ -85,7 +94,7 @@ Given a folder from audit evidence, it also makes each page and CSV again, and c
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if info, err := os.Stat(file); err == nil && info.IsDir() {
-				return a.verifyEvidence(file, against, partial)
+				return a.verifyEvidence(file, against, partial, acceptGaps)
 			}
 			if against.whole = file != "" && !partial; cmd.Flags().Changed("file") {
 				return a.showVerified(against.export(file))
@@ -98,6 +107,7 @@ Given a folder from audit evidence, it also makes each page and CSV again, and c
 	against.flags(cmd)
 	cmd.Flags().StringVar(&file, "file", "", "check this `export` or folder of evidence instead, with no server; needs --key or --checkpoint")
 	cmd.Flags().BoolVar(&partial, "partial", false, "take an export that has only the hashes of some receipts, or a folder that lacks some diffs")
+	cmd.Flags().BoolVar(&acceptGaps, "accept-gaps", false, "take a folder whose maker says that the receipts it lacks are other orgs'")
 	return cmd
 }
 
@@ -206,7 +216,7 @@ func (a *app) verifyServer(ctx context.Context, against verifying, export io.Wri
 					StoredHash: m.GetStoredHash(), Checkpoint: m.GetCheckpoint(), AlteredColumn: m.GetAlteredColumn(),
 				}
 				if export != io.Discard {
-					err = ledger.WriteEntry(export, e)
+					err = ledger.WriteEntry(export, against.redacted(e))
 				}
 				if !yield(e, err) {
 					return
@@ -291,7 +301,7 @@ func (v verifying) check(head ledger.Kept, entries iter.Seq2[ledger.Entry, error
 			return found, err
 		}
 		if v.each != nil {
-			v.each(e)
+			v.each(v.redacted(e))
 		}
 		if len(e.WithheldHash) > 0 {
 			if found.Withheld++; len(withheld) < maxNamed {

@@ -46,9 +46,7 @@ func (ts *tenures) add(r ledger.Receipt, org string) {
 		h := holding{Org: r.Org, original: eventOf(r).original}
 		switch r.Kind {
 		case ledger.GrantAdded, ledger.GrantRemoved:
-			// The installation's admins make users and tokens for every org.
-			overAll := policy.Scope{Org: r.Org, Project: r.Project} == policy.Installation && c.Field == string(policy.Admin)
-			if h.Role = c.Field; r.Org == org || overAll {
+			if h.Role = c.Field; r.Org == org || isOverAll(r, c) {
 				ts.change(r, h, []string{c.Before}, []string{c.After})
 			}
 		case ledger.GroupChanged:
@@ -57,6 +55,12 @@ func (ts *tenures) add(r ledger.Receipt, org string) {
 			}
 		}
 	}
+}
+
+// isOverAll reports whether a change makes or unmakes an admin of the installation, who makes users and tokens for every org.
+func isOverAll(r ledger.Receipt, c ledger.Change) bool {
+	return (r.Kind == ledger.GrantAdded || r.Kind == ledger.GrantRemoved) &&
+		policy.Scope{Org: r.Org, Project: r.Project} == policy.Installation && c.Field == string(policy.Admin)
 }
 
 // change takes the users who had the holding before a receipt, and those who have it afterwards.

@@ -53,6 +53,7 @@ func Open(dir fs.FS) (*Stored, error) {
 		return nil, edited("%s is not valid", manifestFile)
 	}
 	s.Log, s.leftOut = NewLog(m.Params), m.LeftOut
+	s.Log.mayWithhold = m.Withheld > 0
 	return s, nil
 }
 

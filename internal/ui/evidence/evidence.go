@@ -85,6 +85,8 @@ type manifest struct {
 	Format int `json:"format"`
 	Params
 	LeftOut map[digest.Digest]Reason `json:"left_out"`
+	// Withheld counts the receipts that the export has only as hashes.
+	Withheld int64 `json:"withheld,omitempty"`
 }
 
 func (m manifest) encode() ([]byte, error) {
@@ -109,8 +111,10 @@ type Summary struct {
 	// LogEndsAt is the time of the export's last receipt. Outcomes are as of then.
 	LogEndsAt time.Time  `json:"log_ends_at"`
 	LeftOut   []Omission `json:"left_out"`
-	// OtherOrgs are those whose receipts the export discloses too.
+	// OtherOrgs are those of which the export discloses some receipts too.
 	OtherOrgs []string `json:"other_orgs"`
+	// Withheld receipts are only hashes. That they are other orgs' is the word of whoever made the folder.
+	Withheld int64 `json:"withheld"`
 }
 
 // LacksPruned reports whether a clone could have filled some of the gaps.
@@ -135,6 +139,7 @@ func build(log *Log, from store) (Folder, error) {
 	p := page{
 		Summary: Summary{
 			Params: log.params, Population: len(period.changes), LogEndsAt: log.lastTime, OtherOrgs: log.otherOrgs(),
+			Withheld: log.withheld,
 		},
 		Receipts: log.size, Operations: period.operations, Access: period.access, Notable: period.exceptions,
 	}
@@ -148,7 +153,7 @@ func build(log *Log, from store) (Folder, error) {
 	p.Sampled, p.Exceptions, p.LeftOut = len(p.Changes), len(p.Notable), content.omissions
 
 	files := content.files
-	if files[manifestFile], err = (manifest{format, log.params, content.leftOut}).encode(); err != nil {
+	if files[manifestFile], err = (manifest{format, log.params, content.leftOut, log.withheld}).encode(); err != nil {
 		return Folder{}, err
 	}
 	if files[pageFile], err = p.render(); err != nil {

@@ -18,6 +18,9 @@ type Log struct {
 	params   Params
 	size     int64
 	lastTime time.Time
+	// withheld counts the entries that are only hashes. Those are an error unless mayWithhold is set.
+	withheld    int64
+	mayWithhold bool
 	// err is about the first entry that has no readable receipt.
 	err error
 
@@ -63,9 +66,33 @@ func NewLog(p Params) *Log {
 	}
 }
 
+// WithholdOtherOrgs lets the log have gaps, and returns what an entry must go through before Add and the export.
+// That leaves only the hash of another org's receipt, unless the folder draws on it.
+func (l *Log) WithholdOtherOrgs() func(ledger.Entry) ledger.Entry {
+	l.mayWithhold = true
+	return func(e ledger.Entry) ledger.Entry {
+		r, err := ledger.Decode(e.Body)
+		if err == nil && !concerns(r, l.params.Org) {
+			e.Body, e.WithheldHash = nil, e.StoredHash
+		}
+		return e
+	}
+}
+
+func concerns(r ledger.Receipt, org string) bool {
+	_, isException := exceptionIn(r, org)
+	return r.Org == "" || r.Org == org || isException ||
+		slices.ContainsFunc(r.Changes, func(c ledger.Change) bool { return isOverAll(r, c) })
+}
+
 // Add takes the log's next entry.
 func (l *Log) Add(e ledger.Entry) {
 	if l.err != nil {
+		return
+	}
+	if l.mayWithhold && len(e.Body) == 0 {
+		l.size = e.Number
+		l.withheld++
 		return
 	}
 	r, err := ledger.Decode(e.Body)
