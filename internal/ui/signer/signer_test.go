@@ -87,6 +87,7 @@ func TestThePageSaysWhyItCannotSign(t *testing.T) {
 		"a page for a config":    {file("config.json", "<html>"), good, "config.json is not valid", "", ""},
 		"a server without TLS":   {file("config.json", `{"server": "http://deploy.example.com"}`), good, "is not a URL such as", "", ""},
 		"a script for a server":  {file("config.json", `{"server": "javascript:alert(1)"}`), good, "is not a URL such as", "", ""},
+		"a config from Notepad":  {file("config.json", "\ufeff{\"server\": \""+server+"\"}\r\n"), good, "This link has expired", back, server},
 		"no trust file":          {file("trust.yaml", ""), good, "has no trust.yaml", back, ""},
 		"a damaged trust file":   {file("trust.yaml", "projects: []"), good, "trust file is not valid", back, ""},
 		"another origin":         {at("https://sign.example.org"), good, "signing_origin: https://sign.example.org", back, ""},

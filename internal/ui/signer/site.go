@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/base/credential"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/signed"
 	"github.com/countersign-deploy/countersign/internal/model/trust"
 )
@@ -63,7 +64,7 @@ func parseConfig(data []byte) (server *url.URL, err error) {
 	var config struct {
 		Server string `json:"server"`
 	}
-	if err := json.Unmarshal(data, &config); err != nil {
+	if err := json.Unmarshal(text.Decode(data), &config); err != nil {
 		return nil, fault.New(fault.InvalidArgument, "this page's %s is not valid: %v", configFile, err).WithHint(tellHost)
 	}
 	address := strings.TrimSuffix(strings.ToLower(config.Server), "/")
