@@ -110,6 +110,8 @@ func addNodeTrust(ctx context.Context, q db.Reader, p store.Proposal, out *deplo
 		s.Refusals, s.NotCounted = describeRefusals(n.distrust[signer]), n.discounts(signer)
 	}
 	if !isOpen {
+		toRenew := n.targets.ToRenew(signedName(p.Project), len(out.GetSignatures()))
+		out.SignaturesRequired = max(out.GetSignaturesRequired(), int32(toRenew))
 		return n, nil
 	}
 	out.SignaturesRequired = max(out.GetSignaturesRequired(), int32(n.signaturesAsked(p.Proposal.Exception != "")))

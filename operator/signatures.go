@@ -66,7 +66,7 @@ func (a api) sign(
 		_, err := settle(ctx, tx, &p)
 		return err
 	}
-	if admission.NeedSignatures(ctx, tx.Queries, p.Proposal, p.Proposal.Requirement.Signatures) != nil {
+	if admission.NeedSignatures(ctx, tx.Queries, p) != nil {
 		return nil //nolint:nilerr // others have yet to sign
 	}
 	_, err = tx.NoteAwaitingSignatures(ctx, p.Proposal.ID, "", "")

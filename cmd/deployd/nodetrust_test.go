@@ -71,3 +71,23 @@ func TestTheGateKnowsWhatTheNodesTrust(t *testing.T) {
 	shown = v.Get("/proposals/"+p.ID).Is(t, http.StatusOK, "has no rule for project default/shop", "whoever signed")
 	testkit.Equal(t, "the console has an Approve", strings.Contains(shown.Body, `id="approve"`), false)
 }
+
+func TestARetryAndACatchUpWaitForTheSignaturesThatOnlyTheNodesAskFor(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 2})
+	r.Trust(r.TrustFile("projects: [{match: shop, threshold: 2}]", "reviewer", "reviewer2"))
+	r.Ctl("admin", "node", "cordon", "node-2").OK()
+	p := r.Prepare("shop")
+	r.Countersign("reviewer", p).OK()
+	r.Countersign("reviewer2", p, "--wait").OK()
+	r.Exec("UPDATE signatures SET expires_at = now()")
+
+	r.Ctl("author", "retry", p.ID).Exits(3, "[needs_signatures]", "0 of 2")
+	r.Ctl("admin", "node", "uncordon", "node-2").OK()
+	const waits = "a catch-up waits for fresh signatures"
+	r.AwaitStatus("shop", waits)
+	r.Ctl("reviewer", "sign", p.ID, "--key", r.Key("reviewer"), "--digest", p.Digest).OK()
+	r.Ctl("author", "status", "shop").OK(waits)
+	testkit.Contains(t, r.Reads(p), "Signatures 1 of 2")
+	r.Ctl("reviewer2", "sign", p.ID, "--key", r.Key("reviewer2"), "--digest", p.Digest).OK()
+	r.AwaitStatus("shop", "2 in sync")
+}

@@ -52,7 +52,7 @@ func TestATrustFileIsWrittenProposedAndRotated(t *testing.T) {
 		propose("--yes").Exits(2, "no rule for "+lockedOut)
 	}
 	r.Repo.Commit("Widen the rule", testkit.Files{"keys/trust.yaml": first})
-	propose().Exits(2, fingerprint("reviewer"), "for shop, and its policy asks for 0", "add --yes")
+	propose().Exits(2, fingerprint("reviewer"), "add --yes")
 	r.Ctl("admin", "project", "show", "trust-default").Exits(2)
 
 	p := r.Proposal("admin", "trust", "propose", dir, "--yes")

@@ -16,10 +16,8 @@ import (
 type Project struct {
 	Name string
 	// Subject is ORG/PROJECT by the original name, as nodes know it.
-	Subject string
-	// Signatures is how many its policy, or that of its pool, asks for.
-	Signatures int
-	Placement  revision.Placement
+	Subject   string
+	Placement revision.Placement
 }
 
 // Pool is where a trust file is to go.
@@ -37,10 +35,10 @@ func (p Pool) Check(file *trust.File, now time.Time) (warnings []string, err err
 	}
 	var unmatched []string
 	for _, project := range p.Projects {
-		if threshold := file.ThresholdOf(project.Subject); threshold == 0 {
+		if file.ThresholdOf(project.Subject) == 0 {
 			unmatched = append(unmatched, project.Subject)
 		} else {
-			warnings = append(warnings, project.warnings(file, threshold)...)
+			warnings = append(warnings, project.warnings(file)...)
 		}
 	}
 	if len(unmatched) > 0 {
@@ -51,12 +49,7 @@ func (p Pool) Check(file *trust.File, now time.Time) (warnings []string, err err
 	return warnings, nil
 }
 
-func (p Project) warnings(file *trust.File, threshold int) (warnings []string) {
-	if p.Signatures < threshold {
-		warnings = append(warnings, fmt.Sprintf(
-			"The nodes will need %s for %s, and its policy asks for %d. Set signatures: %d, so that retries and catch-ups wait for them.",
-			text.Count(threshold, "signature"), p.Name, p.Signatures, threshold))
-	}
+func (p Project) warnings(file *trust.File) (warnings []string) {
 	if (p.Placement.Follow || p.Placement.Any) && !p.Placement.Matches(file.Labels) {
 		warnings = append(warnings, fmt.Sprintf("The file lacks the labels {%s}, so a node that --follow or --any chooses for %s will refuse it.",
 			text.Pairs(p.Placement.Labels), p.Name))

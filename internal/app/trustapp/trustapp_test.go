@@ -53,14 +53,13 @@ func TestAFileIsJudgedAgainstItsPool(t *testing.T) {
 	testkit.Must(t, err)
 	now := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 	pool := Pool{Projects: []Project{
-		{Name: "renamed", Subject: "default/shop", Signatures: 1},
-		{Name: "shop-lax", Subject: "default/shop-lax"},
-		{Name: "shop-job", Subject: "default/shop-job", Signatures: 1, Placement: revision.Placement{Any: true, Labels: map[string]string{"a": "b"}}},
+		{Name: "renamed", Subject: "default/shop"},
+		{Name: "shop-job", Subject: "default/shop-job", Placement: revision.Placement{Any: true, Labels: map[string]string{"a": "b"}}},
 	}}
 	warnings, err := pool.Check(file, now)
 	testkit.Must(t, err)
-	testkit.Equal(t, "warnings", len(warnings), 2)
-	testkit.Contains(t, strings.Join(warnings, "\n"), "1 signature for shop-lax, and its policy asks for 0", "chooses for shop-job")
+	testkit.Equal(t, "warnings", len(warnings), 1)
+	testkit.Contains(t, strings.Join(warnings, "\n"), "chooses for shop-job")
 
 	_, err = pool.Check(file, now.AddDate(4, 0, 0))
 	testkit.Fails(t, err, "may sign approvals now")

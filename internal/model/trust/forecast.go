@@ -112,6 +112,15 @@ func (t Targets) Forecast(project string, approvals []signed.Approval, now time.
 	return f
 }
 
+// ToRenew returns how many of the signatures that a dispatched change was given must be unexpired for a node that
+// lacks it. That is never more than it was given: the node may have missed a stricter trust file too.
+func (t Targets) ToRenew(project string, given int) (count int) {
+	for count < given && t.mostAskFor(project, count+1) {
+		count++
+	}
+	return count
+}
+
 func (t Targets) mostAskFor(project string, signatures int) bool {
 	nodes := 0
 	for _, r := range t.Reports {

@@ -4,7 +4,6 @@ package admission
 
 import (
 	"context"
-	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
@@ -43,7 +42,7 @@ func StartOf(ctx context.Context, q db.Reader, p store.Proposal, cause policy.Ca
 		return s, err
 	}
 	s.Diverged = RefuseIfDiverged(ctx, q)
-	s.Unsigned = refuseIfUnsigned(ctx, q, row, cause)
+	s.Unsigned = refuseIfUnsigned(ctx, q, p, cause)
 	if cause == policy.Retry || cause == policy.Stage {
 		s.Canceled, s.Superseded = refuseIfCanceled(ctx, q, row, cause), RefuseIfSuperseded(ctx, q, p)
 	}
@@ -80,40 +79,6 @@ func refuseIfCanceled(ctx context.Context, q db.Reader, p db.Proposal, cause pol
 		reason = fault.NotApproved
 	}
 	return fault.New(reason, "%s was canceled", p.ID).WithHint("Prepare the change again.")
-}
-
-// refuseIfUnsigned asks for fresh signatures where a node may be given the revision for the first time.
-func refuseIfUnsigned(ctx context.Context, q db.Reader, p db.Proposal, cause policy.Cause) error {
-	count := p.Requirement.Signatures
-	switch {
-	case cause == policy.Stage:
-		return NeedSignatures(ctx, q, p, max(1, count))
-	case cause == policy.CatchUp && p.SucceededAt != nil:
-		// Before its success a catch-up only undoes, and nodes have accepted what they go back to.
-		return NeedSignatures(ctx, q, p, count)
-	case cause != policy.Retry || count == 0:
-		return nil
-	}
-	history, err := store.LoadHistory(ctx, q, p)
-	if err != nil || !history.Remaining().NeedsSignatures(p.Kind) {
-		return err
-	}
-	return NeedSignatures(ctx, q, p, count)
-}
-
-// NeedSignatures refuses unless a dispatched proposal has this many signatures that a node would still accept,
-// or that of its exception.
-func NeedSignatures(ctx context.Context, q db.Reader, p db.Proposal, count int) error {
-	if count == 0 {
-		return nil
-	}
-	fresh, err := q.FreshSigners(ctx, p.ID)
-	if err != nil || len(fresh) >= count || slices.Contains(fresh, p.Requester) {
-		return err
-	}
-	return fault.New(fault.NeedsSignatures,
-		"a node that has not had %s takes it only with fresh signatures, and it has %d of %d", p.ID, len(fresh), count).
-		WithHint("An approver runs: deployctl sign %s --key FILE", p.ID)
 }
 
 // RefuseIfDiverged holds changes while the database is known to have lost history.

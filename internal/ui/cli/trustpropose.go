@@ -76,9 +76,7 @@ func (t *trustProposing) run(ctx context.Context, ask asking) error {
 	})
 	isNew := at < 0
 	if isNew {
-		projects = append(projects, &deployv1.Project{
-			Name: t.project, Pool: t.file.Pool, Policy: &deployv1.Policy{Signatures: t.threshold()},
-		})
+		projects = append(projects, &deployv1.Project{Name: t.project, Pool: t.file.Pool})
 	} else if err := t.adopt(projects[at]); err != nil {
 		return err
 	}
@@ -168,7 +166,6 @@ func (t *trustProposing) checkPool(ctx context.Context, projects []*deployv1.Pro
 		}
 		pool.Projects = append(pool.Projects, trustapp.Project{
 			Name: p.GetName(), Subject: t.subject(ledger.OriginalName(p.GetName(), p.GetFormerNames())), Placement: placement,
-			Signatures: int(max(p.GetPolicy().GetSignatures(), p.GetPoolPolicy().GetSignatures())),
 		})
 	}
 	if t.needsNewAgent {
