@@ -116,6 +116,9 @@ func (r *run) healthAfterApply() (status.Health, string) {
 	if outlastsApply(before.health, r.order) {
 		return before.health, before.healthReason
 	}
+	if !task.HasProbes(r.revision.Plan) {
+		return status.Healthy, status.NothingToProbe
+	}
 	return status.Healthy, ""
 }
 

@@ -19,11 +19,13 @@ import (
 
 const maxHealthReason = 500
 
+var nothingToProbe = health.Finding{State: health.Well, Reason: status.NothingToProbe}
+
 // probeApp reports on the health of the app that an order applied, until ctx ends or nothing can change.
 func (a *agent) probeApp(ctx context.Context, o order) {
 	switch {
 	case !task.HasProbes(o.revision.Plan):
-		a.noteHealth(ctx, o, health.Finding{State: health.Well})
+		a.noteHealth(ctx, o, nothingToProbe)
 	case a.cfg.HealthInterval <= 0:
 		a.noteHealth(ctx, o, health.Found(health.Unchecked, "its agent makes no probes, since --health-interval is 0"))
 	case o.target.ID != a.self.id:
@@ -43,9 +45,12 @@ func (a *agent) probeChecks(ctx context.Context, o order) {
 		}
 		checks, err = a.healthChecks(ctx, o)
 	}
+	if len(checks) == 0 { // conditions have left none on this node
+		a.noteHealth(ctx, o, nothingToProbe)
+		return
+	}
 	var mu sync.Mutex
 	verdicts := slices.Repeat([]health.Finding{{State: health.Undecided}}, len(checks))
-	a.noteHealth(ctx, o, health.Worst(verdicts)) // conditions may have left nothing to probe on this node
 	var loops sync.WaitGroup
 	for i, check := range checks {
 		loops.Go(func() {

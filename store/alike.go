@@ -38,10 +38,11 @@ func AlikeDesiredOf(g db.AlikeInstancesRow) *status.Desired {
 	}
 }
 
-// AlikeAppOf returns what a group's nodes report, with no times or words.
+// AlikeAppOf returns what a group's nodes report, with no times, and no words of trouble.
 func AlikeAppOf(g db.AlikeInstancesRow) *status.App {
 	return &status.App{
 		Phase: status.Phase(g.Phase), Digest: digest.Digest(g.AppDigest), Commit: g.Commit, Version: g.Version,
 		Generation: g.AppGeneration, Drained: g.Drained, Health: status.Health(g.Health), Damage: g.AppDamage,
+		HealthReason: g.WhyHealthy,
 	}
 }

@@ -80,3 +80,11 @@ func TestTheConsoleShowsWhatNodesReportAndWhoStartedEachRollout(t *testing.T) {
 	v.Get("/nodes/node-2").Is(t, http.StatusOK, "It is down", `href="/projects/shop"`, "2.1 (", ">unreachable<", ">for ", "<dt>arch</dt>")
 	hides(v.Get("/projects/shop?state=unreachable").Is(t, http.StatusOK, "/nodes/node-2"), "/nodes/node-1")
 }
+
+func TestAnAppWithNothingToProbeIsNotCalledHealthy(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Deploy("shop")
+	r.AwaitStatus("shop", "1 in sync")
+	r.Ctl("author", "status", "shop", "-o", "json").OK(`"health": "unprobed"`)
+	scenario.VisitAs(t, r, "reviewer").Get("/overview").Is(t, http.StatusOK, "no health check on 1 node")
+}

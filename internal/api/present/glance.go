@@ -67,7 +67,9 @@ func Health(project *deployv1.Project) (all []Said) {
 	if running == 0 {
 		return []Said{runsNowhere(project)}
 	}
-	return []Said{{Good, "healthy on " + text.Count(running, "node")}}
+	add(Good, "healthy", running-project.GetUnprobed())
+	add(Faint, "no health check", project.GetUnprobed())
+	return all
 }
 
 func runsNowhere(project *deployv1.Project) Said {

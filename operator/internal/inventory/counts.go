@@ -34,6 +34,9 @@ func (c counter) add(i *instance, nodes int32) {
 	if app.Phase == status.Applied {
 		c.build(app).Nodes += nodes
 	}
+	if app.Phase == status.Applied && app.ShownHealth() == status.Unprobed {
+		out.Unprobed += nodes
+	}
 	if _, lags := i.Lag(); lags && i.Desired.Ended {
 		out.Behind += nodes
 	}

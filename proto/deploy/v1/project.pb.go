@@ -414,8 +414,10 @@ type Project struct {
 	GivenEnvironment string `protobuf:"bytes,65,opt,name=given_environment,json=givenEnvironment,proto3" json:"given_environment,omitempty"`
 	// How many of its unreachable nodes had stopped the app, so that it loses nothing by them.
 	StoppedUnreachable int32 `protobuf:"varint,66,opt,name=stopped_unreachable,json=stoppedUnreachable,proto3" json:"stopped_unreachable,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// On how many nodes it is installed, and has no health check, container or unit to probe.
+	Unprobed      int32 `protobuf:"varint,80,opt,name=unprobed,proto3" json:"unprobed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Project) Reset() {
@@ -815,6 +817,13 @@ func (x *Project) GetGivenEnvironment() string {
 func (x *Project) GetStoppedUnreachable() int32 {
 	if x != nil {
 		return x.StoppedUnreachable
+	}
+	return 0
+}
+
+func (x *Project) GetUnprobed() int32 {
+	if x != nil {
+		return x.Unprobed
 	}
 	return 0
 }
@@ -2846,7 +2855,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/import.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x18deploy/v1/schedule.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa9\x11\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/import.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x18deploy/v1/schedule.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc5\x11\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -2909,7 +2918,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\venvironment\x18? \x01(\tR\venvironment\x12\x1b\n" +
 	"\tgiven_app\x18@ \x01(\tR\bgivenApp\x12+\n" +
 	"\x11given_environment\x18A \x01(\tR\x10givenEnvironment\x12/\n" +
-	"\x13stopped_unreachable\x18B \x01(\x05R\x12stoppedUnreachable\x1a7\n" +
+	"\x13stopped_unreachable\x18B \x01(\x05R\x12stoppedUnreachable\x12\x1a\n" +
+	"\bunprobed\x18P \x01(\x05R\bunprobed\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +

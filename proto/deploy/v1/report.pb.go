@@ -86,11 +86,13 @@ type Health int32
 
 const (
 	Health_HEALTH_UNSPECIFIED Health = 0
-	// Every probe passes. So does an app that has none.
+	// Every probe passes. A node also reports it of an app that has none, with a reason.
 	Health_HEALTH_HEALTHY   Health = 1
 	Health_HEALTH_UNHEALTHY Health = 2
 	// The node cannot check.
 	Health_HEALTH_UNCHECKED Health = 3
+	// The app has nothing to probe. Only the API says this.
+	Health_HEALTH_UNPROBED Health = 4
 )
 
 // Enum value maps for Health.
@@ -100,12 +102,14 @@ var (
 		1: "HEALTH_HEALTHY",
 		2: "HEALTH_UNHEALTHY",
 		3: "HEALTH_UNCHECKED",
+		4: "HEALTH_UNPROBED",
 	}
 	Health_value = map[string]int32{
 		"HEALTH_UNSPECIFIED": 0,
 		"HEALTH_HEALTHY":     1,
 		"HEALTH_UNHEALTHY":   2,
 		"HEALTH_UNCHECKED":   3,
+		"HEALTH_UNPROBED":    4,
 	}
 )
 
@@ -549,12 +553,13 @@ const file_deploy_v1_report_proto_rawDesc = "" +
 	"\fPHASE_ABSENT\x10\x01\x12\x14\n" +
 	"\x10PHASE_UNFINISHED\x10\x02\x12\x11\n" +
 	"\rPHASE_APPLIED\x10\x03\x12\x11\n" +
-	"\rPHASE_STOPPED\x10\x04*`\n" +
+	"\rPHASE_STOPPED\x10\x04*u\n" +
 	"\x06Health\x12\x16\n" +
 	"\x12HEALTH_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eHEALTH_HEALTHY\x10\x01\x12\x14\n" +
 	"\x10HEALTH_UNHEALTHY\x10\x02\x12\x14\n" +
-	"\x10HEALTH_UNCHECKED\x10\x03BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\x10HEALTH_UNCHECKED\x10\x03\x12\x13\n" +
+	"\x0fHEALTH_UNPROBED\x10\x04BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_report_proto_rawDescOnce sync.Once
