@@ -67,7 +67,12 @@ func TestAConfigFileHoldsNodesWebhooksMappingsAndCIRules(t *testing.T) {
 	} {
 		apply("owner", content).Exits(4, want)
 	}
-	apply("owner", "ci_rules: [{project: shop, github: Acme/Shop, claims: {ref: refs/heads/main}}]").OK("also lets github jobs of acme/shop request", "deployctl ci remove")
+	apply("owner", "ci_rules: [{project: shop, github: Acme/Shop, claims: {ref: refs/heads/main}}]").
+		Exits(2, "would have no effect", "lets github jobs of acme/shop request", "deployctl ci remove")
+	r.Ctl("owner", "ci", "allow", "shop", "--github", "acme/tools", "--claim", "ref=refs/tags/*").OK()
+	apply("owner", "ci_rules: [{project: shop, github: acme/tools, claims: {ref: refs/tags/v*}}]").Exits(2, "would have no effect")
+	apply("owner", "ci_rules: [{project: shop, github: acme/tools, claims: {ref: refs/heads/main}}]").
+		OK("also lets github jobs of acme/tools with ref=refs/tags/* request", "deployctl ci remove")
 	apply("admin", "mappings: [{sso_group: web, role: viewer, project: shop}]", "--dry-run").OK(`"web" also gives the approver role on project shop`)
 	testkit.Equal(t, "a whole file is warned of", strings.Contains(applied, "also gives"), false)
 	for content, want := range map[string]string{

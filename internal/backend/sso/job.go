@@ -112,12 +112,26 @@ func (t JobToken) Lacks(r Rule) string {
 		return dialects[r.System].repository
 	}
 	for _, name := range text.Keys(r.Claims) {
-		pattern := strings.ReplaceAll(regexp.QuoteMeta(r.Claims[name]), `\*`, ".*")
-		if matches, _ := regexp.MatchString("^"+pattern+"$", t.claims.one(name)); !matches || t.claims[name] == nil {
+		if !matchesClaim(r.Claims[name], t.claims.one(name)) || t.claims[name] == nil {
 			return name
 		}
 	}
 	return ""
+}
+
+// Covers reports whether the rule admits every job that another does.
+func (r Rule) Covers(other Rule) bool {
+	for name, pattern := range r.Claims {
+		if narrower, asks := other.Claims[name]; !asks || !matchesClaim(pattern, narrower) {
+			return false
+		}
+	}
+	return r.System == other.System && r.Issuer == other.Issuer && strings.EqualFold(r.Repository, other.Repository)
+}
+
+func matchesClaim(pattern, value string) bool {
+	matches, _ := regexp.MatchString("^"+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+"$", value)
+	return matches
 }
 
 // Job is what the token that a job is given keeps of it.

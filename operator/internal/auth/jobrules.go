@@ -111,7 +111,7 @@ func addJobRule(ctx context.Context, tx *store.Tx, c call.Caller, project db.Pro
 }
 
 // ApplyJobRules adds those of a config file's rules for one project that it lacks. It warns of each other rule for one
-// of their repositories, since a rule that was made stricter in the file leaves the earlier one in force.
+// of their repositories, and refuses if that one is wider: the file would then promise a limit that does not hold.
 func ApplyJobRules(
 	ctx context.Context, tx *store.Tx, c call.Caller, org, name string, rules []*deployv1.JobRule,
 ) (warnings []string, err error) {
@@ -140,6 +140,12 @@ func ApplyJobRules(
 	for _, row := range rows {
 		isListed := slices.ContainsFunc(rules, func(given *deployv1.JobRule) bool { return sameRule(ruleOf(row), givenRule(given)) })
 		isForIt := func(given *deployv1.JobRule) bool { return strings.EqualFold(given.GetRepository(), row.Repository) }
+		isNarrower := func(given *deployv1.JobRule) bool { return ruleOf(row).Covers(givenRule(given)) }
+		if !isListed && slices.ContainsFunc(rules, isNarrower) {
+			return nil, fault.New(fault.InvalidArgument,
+				"the file's stricter CI rule would have no effect, since %s still lets %s request", name, ruleOf(row)).
+				WithHint("Nothing was applied. First end that with: deployctl ci remove %d", row.ID)
+		}
 		if !isListed && slices.ContainsFunc(rules, isForIt) {
 			warnings = append(warnings, fmt.Sprintf("%s also lets %s request, which the file does not say. End that with: deployctl ci remove %d",
 				name, ruleOf(row), row.ID))
