@@ -2,6 +2,7 @@
 package trust
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -75,8 +76,11 @@ func Parse(name string, data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(id.PoolName.Check(written.Pool), id.CheckLabels(written.Labels)); err != nil {
-		return nil, top.Errorf("%v", err)
+	if err := id.PoolName.Check(written.Pool); err != nil {
+		return nil, cmp.Or(top.Get("pool"), top).Errorf("%v", err)
+	}
+	if err := id.CheckLabels(written.Labels); err != nil {
+		return nil, cmp.Or(top.Get("labels"), top).Errorf("%v", err)
 	}
 	if written.AllowedSigners == nil || len(written.Projects) == 0 {
 		return nil, top.Errorf("a trust file needs allowed_signers, and a rule under projects")

@@ -54,6 +54,8 @@ func TestAMistakeInATrustFileIsNamedWithItsLine(t *testing.T) {
 		two + "  c <a>\n" + one:                "trust.yaml:4: c has the key of a",
 		two + "  <c>\n" + one:                  "trust.yaml:4: write a name",
 		two + "  c cert-authority <c>\n" + one: `"cert-authority" is not supported`,
+		two + "pool: Prod\n" + one:             `trust.yaml:4: "Prod" is not a valid pool name`,
+		two + "labels: {'a b': c}\n" + one:     "trust.yaml:4: ",
 		two + "  c valid-before=soon <c>\n" + one:                                    "is not a time",
 		"allowed_signers:\n  a <a>\n  b <b>\n" + one:                                 "two keys are on one line",
 		two + "projects: [{match: '*', threshold: 0}]":                               "1 or more",
