@@ -67,7 +67,9 @@ func TrainShape(t *deployv1.Train) string {
 	for i, stage := range t.GetStages() {
 		names := make([]string, len(stage.GetMembers()))
 		for j, m := range stage.GetMembers() {
-			names[j] = MemberName(m)
+			if names[j] = MemberName(m); m.GetKind() == deployv1.Kind_KIND_STOP {
+				names[j] = "stop " + m.GetProject()
+			}
 		}
 		stages[i] = strings.Join(names, " and ")
 	}
