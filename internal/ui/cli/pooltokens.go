@@ -51,7 +51,7 @@ func (a *app) poolTokenCreateCommand() *cobra.Command {
 					nodes = text.Count(req.GetMaxUses(), "node")
 				}
 				a.out.linef("%s", res.GetSecret())
-				a.progress.linef("Token %s enrols %s until %s. On each host, give it to: node-agent enrol",
+				a.progress.linef("Token %s enrols %s until %s. On each host, give it to: node-agent join",
 					res.GetToken().GetId(), nodes, a.out.timestamp(res.GetToken().GetExpiresAt()))
 			})
 		}),
