@@ -77,6 +77,23 @@ func TestOneCommandRecoversFromAnOldBackup(t *testing.T) {
 	r.Ctl("admin", "audit", "verify").OK()
 }
 
+func TestANodeWithATrustFileTakesAProjectWhoseFirstDeployWasLost(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Trust(r.TrustFile(oneSigner, "reviewer"))
+	deploy := func(word string) { r.Countersign("reviewer", r.Prepare("shop", "--var", "word="+word), "--wait").OK() }
+	restore := r.Backup()
+	deploy("lost")
+
+	restore()
+	awaitHold(r)
+	r.Ctl("admin", "recover", "-m", "the standby lagged").OK()
+	r.RenewTokens()
+	r.AwaitConnected(r.Nodes[0], true)
+	deploy("first")
+	deploy("second")
+	testkit.Equal(t, "what ran", ran(r.Nodes[0]), "v1 lost\nv1 first\nv1 second\n")
+}
+
 func TestRotatingTheMasterKeyLeavesNothingToTheFormerOne(t *testing.T) {
 	r, provider := ssoShop(t, 1)
 	provider.Add("viewer", "staff")

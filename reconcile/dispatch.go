@@ -44,7 +44,7 @@ func (r *resolution) dispatch(
 	switch {
 	case version != clearance.GetSettingsVersion() || !slices.Equal(clearance.GetApprovers(), p.Proposal.Approvers):
 		return fault.New(fault.SettingsChanged, "settings, grants or votes changed after the gate checked them")
-	case p.Project.BaseSequence != r.result.Base.Sequence:
+	case p.Project.BaseProposalID != nil && p.Project.BaseSequence != r.result.Base.Sequence:
 		return fault.New(fault.StaleRevision, "another proposal was dispatched after this one was prepared")
 	}
 	if !clearance.GetExempt() {

@@ -177,6 +177,11 @@ func (r *resolution) base(ctx context.Context) (revision.Base, error) {
 	if r.dispatched != nil && r.dispatched.Kind.ChangesDesiredState() {
 		return r.approved.Base, nil
 	}
+	if r.project.BaseProposalID == nil && r.project.InDoubt {
+		// Its first deploys may have been lost, and nodes with a trust file take only a later base than theirs.
+		floor, err := r.store.Read().Floor(ctx)
+		return revision.Base{Sequence: floor}, err
+	}
 	if r.project.BaseProposalID == nil {
 		return revision.Base{}, nil
 	}

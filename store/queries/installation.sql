@@ -49,6 +49,9 @@ WITH leap AS (
                     (SELECT term + 1 FROM leadership), (SELECT max(generation) + 1 FROM projects))::bigint AS floor FROM installation)
 UPDATE leadership SET term = leap.floor, floor = leap.floor FROM leap RETURNING leadership.floor;
 
+-- name: Floor :one
+SELECT floor FROM leadership;
+
 -- name: DoubtProjects :many
 -- Nodes with a trust file take only a later base than the last that they accepted.
 UPDATE projects SET in_doubt = true, base_sequence = CASE WHEN base_sequence > 0 THEN greatest(base_sequence, @floor::bigint) ELSE 0 END

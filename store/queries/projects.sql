@@ -49,7 +49,10 @@ UPDATE projects SET seen_release = $2 WHERE id = $1;
 UPDATE projects SET archived_at = CASE WHEN @archived::boolean THEN now() END WHERE id = @id RETURNING *;
 
 -- name: MoveBase :exec
-UPDATE projects SET base_sequence = base_sequence + 1, base_proposal_id = $2 WHERE id = $1;
+-- After a recovery, a first deploy has the floor as the number of its base.
+UPDATE projects SET base_proposal_id = $2,
+    base_sequence = greatest(base_sequence, CASE WHEN in_doubt THEN (SELECT floor FROM leadership) ELSE 0 END) + 1
+WHERE id = $1;
 
 -- name: Carry :exec
 UPDATE projects SET carried_vars = $2, carried_placement = $3 WHERE id = $1;

@@ -86,6 +86,17 @@ func (q *Queries) DoubtProjects(ctx context.Context, floor int64) ([]DoubtProjec
 	return items, nil
 }
 
+const floor = `-- name: Floor :one
+SELECT floor FROM leadership
+`
+
+func (q *Queries) Floor(ctx context.Context) (int64, error) {
+	row := q.db.QueryRow(ctx, floor)
+	var floor int64
+	err := row.Scan(&floor)
+	return floor, err
+}
+
 const forgetOldIdempotencyKeys = `-- name: ForgetOldIdempotencyKeys :exec
 DELETE FROM idempotency_keys WHERE created_at < now() - interval '1 day'
 `

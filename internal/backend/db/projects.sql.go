@@ -590,9 +590,12 @@ func (q *Queries) LookSoon(ctx context.Context, argID int64) error {
 }
 
 const moveBase = `-- name: MoveBase :exec
-UPDATE projects SET base_sequence = base_sequence + 1, base_proposal_id = $2 WHERE id = $1
+UPDATE projects SET base_proposal_id = $2,
+    base_sequence = greatest(base_sequence, CASE WHEN in_doubt THEN (SELECT floor FROM leadership) ELSE 0 END) + 1
+WHERE id = $1
 `
 
+// After a recovery, a first deploy has the floor as the number of its base.
 func (q *Queries) MoveBase(ctx context.Context, iD int64, baseProposalID *id.Proposal) error {
 	_, err := q.db.Exec(ctx, moveBase, iD, baseProposalID)
 	return err

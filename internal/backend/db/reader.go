@@ -47,6 +47,7 @@ type Reader interface {
 	EndedScheduledRuns(ctx context.Context) ([]EndedScheduledRunsRow, error)
 	FirstFailures(ctx context.Context, rolloutIds []int64) ([]FirstFailuresRow, error)
 	FirstReceiptFrom(ctx context.Context, argTime time.Time) (FirstReceiptFromRow, error)
+	Floor(ctx context.Context) (int64, error)
 	FollowingSuccesses(ctx context.Context, projectID int64) ([]FollowingSuccessesRow, error)
 	ForgeErrors(ctx context.Context, projectIds []int64) ([]ForgeErrorsRow, error)
 	FreshReports(ctx context.Context, project string, rolloutID int64) ([]FreshReportsRow, error)
