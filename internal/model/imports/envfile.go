@@ -58,7 +58,7 @@ func readEnvFile(path, content string, isKnown func(string) bool) (map[string]va
 		if err := refuseStrayValue(path, a.Text); err != nil {
 			return nil, err
 		}
-		written[a.Key] = assign(a, written, isKnown)
+		written[a.Key] = assign(a, written, parsed, isKnown)
 	}
 	all := map[string]variable{}
 	for name, value := range parsed {
@@ -66,10 +66,10 @@ func readEnvFile(path, content string, isKnown func(string) bool) (map[string]va
 		switch {
 		case !plainName.MatchString(name):
 		case isWritten:
-			all[name] = v
+			all[name] = v.endingAs(value)
 		case value != unset:
 			// It follows another's closing quote on the same line.
-			all[name] = assign(envfile.Assignment{Rest: strings.ReplaceAll(content, "#", "")}, nil, isKnown)
+			all[name] = assign(envfile.Assignment{Rest: strings.ReplaceAll(content, "#", "")}, nil, parsed, isKnown).endingAs(value)
 		case isKnown(name):
 			all[name] = variable{reads: []string{name}} // a bare name passes that variable on
 		}
@@ -77,8 +77,14 @@ func readEnvFile(path, content string, isKnown func(string) bool) (map[string]va
 	return all, nil
 }
 
-// assign works out one statement, given those above it.
-func assign(a envfile.Assignment, above map[string]variable, isKnown func(string) bool) (v variable) {
+// endingAs adds Compose's own reading of the value. Compose finds assignments where envfile does not, as after a closing quote.
+func (v variable) endingAs(parsed string) variable {
+	v.value = digest.Of(fmt.Appendf(nil, "%s %q", v.value, parsed))
+	return v
+}
+
+// assign works out one statement, given those above it, and Compose's reading of the whole file.
+func assign(a envfile.Assignment, above map[string]variable, parsed map[string]string, isKnown func(string) bool) (v variable) {
 	sum := digest.NewWriter()
 	fmt.Fprintf(sum, "%q", a.Written())
 	for _, m := range reference.FindAllStringSubmatch(a.Expanded(), -1) {
@@ -86,7 +92,7 @@ func assign(a envfile.Assignment, above map[string]variable, isKnown func(string
 		earlier, isAbove := above[name]
 		if hasBraces || isAbove || (name != "" && isKnown(name)) {
 			v.reads = append(v.reads, name)
-			fmt.Fprintln(sum, earlier.value)
+			fmt.Fprintln(sum, earlier.endingAs(parsed[name]).value)
 		}
 	}
 	slices.Sort(v.reads)
