@@ -40,7 +40,7 @@ func isInSync(i *deployv1.Instance) bool { return i.GetSync() == deployv1.Sync_S
 // instances reads each host's disk, and asks no agent.
 func (cs *clients) instances() (all []instance) {
 	cs.t.Helper()
-	for _, p := range projects {
+	for _, p := range cs.projects {
 		shown, err := cs.statusOf(p)
 		testkit.Must(cs.t, err)
 		byNode := map[string]*deployv1.Instance{}

@@ -20,9 +20,14 @@ type history struct {
 	// changes and watched are what clients were told at the time.
 	changes map[string]*change
 	watched []*deployv1.Receipt
+	// trains has the changes of each train, by stage, and trusting the nodes that were given a trust file.
+	trains   map[string][][]string
+	trusting []string
 	// receipts and proposals are what the installation says afterwards.
 	receipts  []*deployv1.Receipt
 	proposals map[string]*deployv1.Proposal
+	// idleTrains are those that wait for a person.
+	idleTrains idleTrains
 	// instances have what it says of each host, beside what is there.
 	instances []instance
 	// lost are receipts that it had, until a failover dropped them.
@@ -43,6 +48,9 @@ const (
 	undoRule     rule = "a failed change is undone"
 	watchRule    rule = "a watch has no gap or repeat"
 	statusRule   rule = "the status is what the hosts really have"
+	trainRule    rule = "a train's stages go in order, and back in reverse"
+	runbookRule  rule = "a runbook runs at most once, and only if it was allowed"
+	trustRule    rule = "a node with a trust file does only what that allows"
 )
 
 type reporter func(format string, args ...any)
@@ -54,6 +62,7 @@ func (h history) check() map[rule][]string {
 		approvalRule: h.checkApprovals, fenceRule: h.checkFences, termRule: h.checkTerms, onceRule: h.checkOnce,
 		keptRule: h.checkKept, endRule: h.checkEndings, waveRule: h.checkWaves, rollbackRule: h.checkRollbacks,
 		undoRule: h.checkUndone, watchRule: h.checkWatch, statusRule: h.checkStatus,
+		trainRule: h.checkTrains, runbookRule: h.checkRunbooks, trustRule: h.checkTrust,
 	} {
 		check(func(format string, args ...any) { broken[r] = append(broken[r], fmt.Sprintf(format, args...)) })
 	}
@@ -145,7 +154,7 @@ func (h history) checkTerms(report reporter) {
 
 func (h history) checkOnce(report reporter) {
 	for step, times := range groupBy(h.effects(), func(e entry) string {
-		if e.cause != "dispatch" {
+		if e.cause != "dispatch" || e.isRunbook() {
 			return e.what + " of run " + e.run
 		} else if e.project() == "jobs" || e.what == "before" {
 			return e.what + " of " + e.change
@@ -228,14 +237,29 @@ func runsOf(p *deployv1.Proposal) (all []*deployv1.Run) {
 
 func (h history) checkEndings(report reporter) {
 	effects := groupBy(h.effects(), func(e entry) string { return e.run })
+	effectsOn := groupBy(h.effects(), func(e entry) string { return e.change + " " + e.who })
+	byReport := map[string]bool{}
+	for _, r := range h.receipts {
+		if r.GetKind() == "run.succeeded" && r.GetActor() == "admin" {
+			byReport[r.GetRunId()] = true
+		}
+	}
 	all := endingsIn(h.receipts)
 	for id, p := range h.proposals {
-		if !isSettled(p) {
+		if !h.idleTrains.hasSettled(p) {
 			report("%s has not ended: %v", id, p)
 		}
 		for _, run := range runsOf(p) {
-			mustDo := map[deployv1.Action]string{deployv1.Action_ACTION_APPLY: lastStep, deployv1.Action_ACTION_JOB: lastStep, deployv1.Action_ACTION_BEFORE: "before"}[run.GetAction()]
-			switch did, endings := effects[run.GetId()], all[run.GetId()]; {
+			mustDo := map[deployv1.Action]string{
+				deployv1.Action_ACTION_APPLY: lastStep, deployv1.Action_ACTION_JOB: lastStep,
+				deployv1.Action_ACTION_BEFORE: "before", deployv1.Action_ACTION_RUNBOOK: lastRunbookStep,
+			}[run.GetAction()]
+			did := effects[run.GetId()]
+			if byReport[run.GetId()] {
+				// It may stand for a run that a failover has dropped, under another ID.
+				did = effectsOn[p.GetIntent().GetVars()["change"]+" "+run.GetNode()]
+			}
+			switch endings := all[run.GetId()]; {
 			case !slices.Equal(endings, []string{run.GetState().String()}):
 				report("run %s is %s, and its receipts say %v", run.GetId(), run.GetState(), endings)
 			case did != nil && (run.GetState() == deployv1.RunState_RUN_STATE_SKIPPED || did[0].who != run.GetNode()):

@@ -78,7 +78,7 @@ func (h history) checkRollbacks(report reporter) {
 // undos returns the runs that only undo.
 func (h history) undos() map[string]bool {
 	undos := map[string]bool{}
-	for _, r := range h.receipts {
+	for _, r := range h.everRecorded() {
 		if r.GetAction() == deployv1.Action_ACTION_UNDO {
 			undos[r.GetRunId()] = true
 		}

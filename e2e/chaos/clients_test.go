@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -44,32 +46,50 @@ type change struct {
 	acknowledged []string
 	// seen are later answers about the proposal.
 	seen []*deployv1.Proposal
+	// runbook and caller are set if it asks for a runbook.
+	runbook, caller string
 }
 
 // clients act through the balancer, and remember the answers.
 type clients struct {
 	*cluster
-	diary *diary
-	apis  map[string]*client.Client
+	diary    *diary
+	apis     map[string]*client.Client
+	projects []project
+	// trusting names the nodes that have a trust file, which lists the approvers' keys.
+	trusting     []string
+	keys         map[string]ssh.Signer
+	installation string
 	// stopWatching returns once the watcher has ended.
 	stopWatching func()
 
 	mu      sync.Mutex
 	changes map[string]*change
+	// trains has the changes of each train, by stage.
+	trains  map[string][][]string
 	watched []*deployv1.Receipt
 }
 
 func (c *cluster) newClients() *clients {
 	c.repo.Commit("Add the app", appLoggingTo(c.dir))
-	for _, p := range projects {
-		c.ctl(append([]string{"project", "set", p.name, "--repo", c.repo.Dir, "--approvals", fmt.Sprint(len(p.approvers))}, p.placement...)...).OK()
+	cs := &clients{
+		cluster: c, diary: c.openDiary(),
+		apis: map[string]*client.Client{}, changes: map[string]*change{}, trains: map[string][][]string{},
 	}
-	cs := &clients{cluster: c, diary: c.openDiary(), apis: map[string]*client.Client{}, changes: map[string]*change{}}
+	cs.addProjects(projects)
 	for user := range c.tokens {
 		cs.apis[user] = c.api(user)
 	}
 	cs.startWatching()
 	return cs
+}
+
+func (cs *clients) addProjects(added []project) {
+	for _, p := range added {
+		settings := []string{"project", "set", p.name, "--repo", cs.repo.Dir, "--approvals", fmt.Sprint(len(p.approvers))}
+		cs.ctl(append(settings, p.placement...)...).OK()
+	}
+	cs.projects = append(cs.projects, added...)
 }
 
 func (cs *clients) startWatching() {
@@ -90,18 +110,29 @@ type session struct {
 	*change
 	ctx  context.Context
 	name string
+	// unsigned makes the approvers vote without their keys.
+	unsigned bool
+}
+
+func (cs *clients) newSession(ctx context.Context, p project, suffix string) session {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	s := session{clients: cs, change: &change{project: p}, ctx: ctx, name: fmt.Sprintf("%s-%d%s", p.name, len(cs.changes)+1, suffix)}
+	cs.changes[s.name] = s.change
+	return s
+}
+
+func (s session) intent() *deployv1.ReconcileIntent {
+	intent := &deployv1.ReconcileIntent{Project: s.project.name, Vars: map[string]string{"change": s.name}}
+	if s.project.placement == nil {
+		intent.Kind, intent.Placement = deployv1.Kind_KIND_JOB, &deployv1.Placement{Any: true}
+	}
+	return intent
 }
 
 func (cs *clients) prepare(ctx context.Context, p project, suffix string) session {
-	cs.mu.Lock()
-	s := session{cs, &change{project: p}, ctx, fmt.Sprintf("%s-%d%s", p.name, len(cs.changes)+1, suffix)}
-	cs.changes[s.name] = s.change
-	cs.mu.Unlock()
-	intent := &deployv1.ReconcileIntent{Project: p.name, Vars: map[string]string{"change": s.name}}
-	if p.placement == nil {
-		intent.Kind, intent.Placement = deployv1.Kind_KIND_JOB, &deployv1.Placement{Any: true}
-	}
-	res, err := cs.apis["author"].Proposals.Prepare(ctx, &deployv1.PrepareRequest{Intent: intent})
+	s := cs.newSession(ctx, p, suffix)
+	res, err := cs.apis["author"].Proposals.Prepare(ctx, &deployv1.PrepareRequest{Intent: s.intent()})
 	s.prepared = res.GetProposal()
 	s.note("proposal.prepared", "author", res.GetProposal(), err)
 	return s
@@ -115,10 +146,12 @@ func (s session) note(kind, user string, answer *deployv1.Proposal, err error) {
 }
 
 func (s session) vote(user, digest string) {
+	req := &deployv1.ApproveRequest{Id: s.prepared.GetId(), Digest: digest}
 	if user != "author" && digest == s.prepared.GetDigest() {
-		s.diary.vote(s.name, user)
+		req.Signature = s.signature(user)
+		s.diary.vote(s.name, user, req.GetSignature() != nil)
 	}
-	res, err := s.apis[user].Proposals.Approve(s.ctx, &deployv1.ApproveRequest{Id: s.prepared.GetId(), Digest: digest})
+	res, err := s.apis[user].Proposals.Approve(s.ctx, req)
 	s.note("proposal.voted", user, res.GetProposal(), err)
 }
 
@@ -178,6 +211,7 @@ func (cs *clients) work(ctx context.Context, p project, dice *rand.Rand) {
 		if s.prepared == nil {
 			continue
 		}
+		s.unsigned = dice.IntN(8) == 0
 		switch delay := time.Duration(dice.IntN(2000)) * time.Millisecond; dice.IntN(10) {
 		case 0: // every way of falling one vote short
 			s.approve(p.approvers[1:])
@@ -196,6 +230,9 @@ func (cs *clients) work(ctx context.Context, p project, dice *rand.Rand) {
 		if end := s.follow(isSettled); end.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED && dice.IntN(3) == 0 {
 			s.retry()
 			s.follow(isSettled)
+		}
+		if p.placement != nil {
+			cs.tryRunbook(ctx, p, s.prepared.GetNodes(), dice)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 var (
 	seed       = flag.Uint64("seed", 1, "decides the faults, and what clients do")
 	faultCount = flag.Int("faults", len(deck()), "how many faults to inflict")
+	failsOver  = flag.Bool("standby", false, "fail over to a standby that lags, after half of the faults")
 )
 
 func TestMain(m *testing.M) { rig.Isolated(m) }

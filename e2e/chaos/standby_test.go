@@ -15,8 +15,7 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// TestASnapshotAndALaggingStandby is apart from TestChaos, whose clients a recovery would sign out, and whose
-// checker could not tell a safeguard that failed from one whose record was wound back in mid-run.
+// TestASnapshotAndALaggingStandby chooses what the standby lacks. In a round, that is left to chance.
 func TestASnapshotAndALaggingStandby(t *testing.T) {
 	cs := newCluster(t, withStandby, nil, lastingKeys...).newClients()
 	putANodeBack(cs)
@@ -40,10 +39,7 @@ func TestASnapshotAndALaggingStandby(t *testing.T) {
 
 	cs.promoteStandby()
 	undecided.approve(guarded.approvers[1:])
-	testkit.Eventually(t, "the loss is noticed", func() bool {
-		return strings.Contains(cs.ctl("audit", "list", "--kind", "log.diverged").Stdout, "log.diverged")
-	})
-	cs.awaitStatus(host{balancer, 0}, "changes are held", func(s *deployv1.GetStatusResponse) bool { return s.GetBlocked() != "" })
+	cs.awaitHold()
 	cs.recover()
 	cs.awaitEveryNode(everywhere, "is shown with the deploy that was lost", func(i *deployv1.Instance) bool {
 		return i.GetInstalled().GetDigest() == forgotten.prepared.GetDigest()
@@ -56,6 +52,59 @@ func TestASnapshotAndALaggingStandby(t *testing.T) {
 	cs.deploy(everywhere)
 	cs.awaitEveryNode(everywhere, "is in sync", isInSync)
 	cs.finalHistory().after(before).mustBeSound(t)
+}
+
+// letTheStandbyLag cuts it off in the midst of the clients' work, and returns once it has missed a dispatch.
+func (r *round) letTheStandbyLag() {
+	r.stallStandby()
+	r.diary.remark("the standby is cut off")
+	dispatches := func() string {
+		return testkit.Query(r.t, r.databaseOn(primary), "SELECT count(*)::text FROM audit.receipts WHERE kind = 'proposal.dispatched'")
+	}
+	before := dispatches()
+	testkit.Eventually(r.t, "a change is dispatched", func() bool { return dispatches() != before })
+}
+
+// failOver returns the history as the primary last had it. That must be at rest, or the checker could not tell
+// a safeguard that failed from one whose record was wound back in mid-run.
+func (r *round) failOver() history {
+	before := r.finalHistory()
+	before.mustBeSound(r.t)
+	r.verifyLog().OK()
+
+	r.promoteStandby()
+	r.awaitHold()
+	r.awaitNodes()
+	r.recover()
+	r.verifyLog().Exits(1, "log_tampered")
+	r.checkpoint = "checkpoint-after-failover"
+	recovered := r.finalHistory().after(before)
+	recovered.mustBeSound(r.t)
+	testkit.Equal(r.t, "what ran from the failover until a new approval", fmt.Sprint(recovered.effects()[len(before.effects()):]), "[]")
+
+	// Until a project has had a deploy, it has no automatic rollback.
+	for _, p := range r.projects {
+		r.deploy(p)
+	}
+	return before
+}
+
+// afterFailover makes faults begin at once, and turns those of the old primary on the new.
+func afterFailover(faults []fault) (moved []fault) {
+	for _, f := range faults {
+		if f.at -= faults[0].at; f.victim == primary {
+			f.victim = standby
+		}
+		moved = append(moved, f)
+	}
+	return moved
+}
+
+func (cs *clients) awaitHold() {
+	testkit.Eventually(cs.t, "the loss is noticed", func() bool {
+		return strings.Contains(cs.ctl("audit", "list", "--kind", "log.diverged").Stdout, "log.diverged")
+	})
+	cs.awaitStatus(host{balancer, 0}, "changes are held", func(s *deployv1.GetStatusResponse) bool { return s.GetBlocked() != "" })
 }
 
 // after adds the receipts that an earlier history had, and that a failover has since dropped.

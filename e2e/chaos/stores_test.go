@@ -46,7 +46,7 @@ func (c *cluster) startPostgres() {
 			rig.Run(c.t, nil, "", m.inside(asOwner("pg_basebackup", "--pgdata", m.dir, "--dbname", c.databaseOn(primary),
 				"--write-recovery-conf", "--checkpoint", "fast", "--no-sync")...)...).OK()
 		}
-		m.run(asOwner("postgres", "-D", m.dir, "-h", m.ip(), "-k", "", "-c", "ssl=on", "-c", "max_connections=200")...)
+		m.run(asOwner("postgres", "-D", m.dir, "-h", m.ip(), "-k", "", "-c", "ssl=on", "-c", "max_connections=200", "-c", "wal_keep_size=128MB")...)
 		testkit.Eventually(c.t, h.String()+" answers", func() bool {
 			return rig.Run(c.t, nil, "", programs+"/pg_isready", "--host", h.ip()).Code == 0
 		})

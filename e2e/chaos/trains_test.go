@@ -3,7 +3,6 @@
 package chaos
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -60,33 +59,12 @@ func TestATrainKeepsItsOrderWhenLeadersDieBetweenStages(t *testing.T) {
 }
 
 // launchTrain prepares a train with one stage for each project, of which the last is bad, and has two people approve it.
-func (cs *clients) launchTrain(stages []project) *deployv1.Train {
+func (cs *clients) launchTrain(projects []project) *deployv1.Train {
 	cs.t.Helper()
-	approvers := []string{"reviewer", "reviewer2"}
-	req, names := new(deployv1.PrepareTrainRequest), make([]string, len(stages))
-	for i, p := range stages {
-		if names[i] = fmt.Sprintf("%s-%d", p.name, len(cs.changes)+1); i == len(stages)-1 {
-			names[i] += "-bad"
-		}
-		p.approvers = approvers
-		cs.changes[names[i]] = &change{project: p}
-		intent := &deployv1.ReconcileIntent{Project: p.name, Vars: map[string]string{"change": names[i]}}
-		req.Stages = append(req.Stages, &deployv1.StageIntents{Intents: []*deployv1.ReconcileIntent{intent}})
-	}
-	res, err := cs.apis["author"].Trains.PrepareTrain(cs.t.Context(), req)
-	testkit.Must(cs.t, err)
-	train := res.GetTrain()
-	for i, stage := range train.GetStages() {
-		cs.changes[names[i]].prepared = stage.GetMembers()[0]
-	}
-	for _, user := range approvers {
-		for _, name := range names {
-			cs.diary.vote(name, user)
-		}
-		_, err := cs.apis[user].Trains.ApproveTrain(cs.t.Context(), &deployv1.ApproveTrainRequest{Id: train.GetId(), Digest: train.GetDigest()})
-		testkit.Must(cs.t, err)
-	}
-	return train
+	s := cs.prepareTrain(cs.t.Context(), slices.Collect(slices.Chunk(projects, 1)), projects[len(projects)-1].name)
+	s.approve(trainApprovers)
+	testkit.Equal(cs.t, "the calls for the train that were answered", len(s.members[0].acknowledged), 1+len(trainApprovers))
+	return s.prepared
 }
 
 // lockProject keeps the leader from beginning a project's turn.
