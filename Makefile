@@ -8,9 +8,9 @@ export COUNTERSIGN_TOOLS := $(TOOLS)
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 
 # As in a release. These, and the packages of the system tests, then compile each dependency once between them.
-lint upgrade chaos failover screenshots: export CGO_ENABLED := 0
+lint upgrade chaos soak failover screenshots: export CGO_ENABLED := 0
 
-.PHONY: build signer dist vulncheck demo test-fast test test-system upgrade chaos failover bench screenshots fuzz lint generate check-generated clean
+.PHONY: build signer dist vulncheck demo test-fast test test-system upgrade chaos soak failover bench screenshots fuzz lint generate check-generated clean
 
 build: signer ## bin/deployd, bin/deployctl, bin/node-agent, bin/deploybot, and the signing page
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
@@ -69,6 +69,14 @@ CHAOS  := scripts/get postgres git balancer && go mod download && $(WITH_TOOLS) 
 chaos: ## the fault harness, and the proof that its checker works; needs root
 	$(CHAOS) -seed $(SEED) -faults $(FAULTS)
 
+SEEDS       ?= 1 2 3 4
+SOAK_FAULTS ?= 500
+
+soak: ## a long round of the fault harness for each seed, with a standby failover; output in bin/soak; needs root
+	@scripts/get postgres git balancer
+	go mod download
+	$(WITH_TOOLS) scripts/soak bin/soak $(SOAK_FAULTS) $(SEEDS)
+
 failover: ## measure the time from a leader's end to the next dispatch; needs root
 	$(CHAOS) -run '^$$' -bench Failover -benchtime 20x
 
@@ -89,11 +97,11 @@ screenshots: ## each page of the console, empty, ordinary and with 1,000 nodes, 
 	rm -rf bin/screenshots
 	$(GO_TEST) -tags system -v ./e2e/screenshots -into $(CURDIR)/bin/screenshots
 
+FUZZ     ?= .
 FUZZTIME ?= 3m
 
-# Left alone, Go spends a minute on shrinking each input that reaches new code, and tries hardly any.
-fuzz: ## each parser of ours in turn; the tests run only the seeds
-	@for package in $$(dirname $$(ls internal/*/*/fuzz_test.go)); do go test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 20x || exit 1; done
+fuzz: ## each parser of ours in turn, or those that FUZZ matches; the tests run only the seeds
+	@scripts/fuzz '$(FUZZ)' -fuzztime $(FUZZTIME) $(FUZZFLAGS)
 
 lint:
 	@scripts/get buf golangci-lint

@@ -2,6 +2,7 @@ package signed_test
 
 import (
 	"encoding/pem"
+	"strings"
 	"testing"
 
 	"github.com/countersign-deploy/countersign/internal/dev/passkey"
@@ -24,5 +25,23 @@ func FuzzSignature(f *testing.F) {
 		if a, err := s.Approval(approval.Subject); err == nil && a.CheckOrigin(origin) == nil {
 			testkit.Equal(t, "the key", a.Key, want)
 		}
+	})
+}
+
+// FuzzOrigin checks that an origin has one spelling, and that only localhost goes without TLS.
+func FuzzOrigin(f *testing.F) {
+	for _, seed := range []string{"https://Sign.example.com:443/", "http://a.localhost:08080", "https://u@a/b?c", "http://localhost.example.com"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, address string) {
+		parsed, err := signed.ParseOrigin(address)
+		if err != nil {
+			return
+		}
+		again, err := signed.ParseOrigin(string(parsed))
+		testkit.Must(t, err)
+		testkit.Equal(t, "the origin, read again", again, parsed)
+		isLocal := strings.HasSuffix("."+parsed.Host(), ".localhost")
+		testkit.Equal(t, "it is guarded", isLocal || strings.HasPrefix(string(parsed), "https://"), true)
 	})
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // frozen reads a folder that the first release of format 1 made. Auditors have its like, so it is never edited.
-func frozen(t *testing.T) fstest.MapFS {
+func frozen(t testing.TB) fstest.MapFS {
 	dir, files := os.DirFS("testdata/format1"), fstest.MapFS{}
 	testkit.Must(t, fs.WalkDir(dir, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -33,7 +33,7 @@ func frozen(t *testing.T) fstest.MapFS {
 }
 
 // opened verifies the export, as the command does, and gives its entries to the folder's log.
-func opened(t *testing.T, files fstest.MapFS) (*Stored, error) {
+func opened(t testing.TB, files fstest.MapFS) (*Stored, error) {
 	s, err := Open(files)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func opened(t *testing.T, files fstest.MapFS) (*Stored, error) {
 	return s, err
 }
 
-func check(t *testing.T, files fstest.MapFS) (Summary, error) {
+func check(t testing.TB, files fstest.MapFS) (Summary, error) {
 	s, err := opened(t, files)
 	if err != nil {
 		return Summary{}, err
