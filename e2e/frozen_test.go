@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"flag"
 	"io"
 	"os"
 	"path/filepath"
@@ -17,52 +16,6 @@ import (
 // release1 is what the first release stored. Its keys guard nothing else. It is never made again.
 const release1 = "testdata/release1"
 
-var freezeTo = flag.String("freeze", "", "write what this version stores, and its API, to this new folder")
-
-const frozenApp = `
-secrets: {word: {age: word.age}}
-rollout: {timeout: 30000d, on_failure: stop}
-vars: {round: one}
-tasks:
-  - {id: conf, file: {path: conf, content: "${{ vars.round }} ${{ secrets.word }}"}}
-  - {id: note, command: {run: "cat conf >> ran; echo >> ran; echo noted"}}
-  - {id: hold, when: 'vars.round != "one"', wait: {path: go}}
-`
-
-// TestFreeze leaves an installation with a history, and a node with an outcome that it has yet to report.
-func TestFreeze(t *testing.T) {
-	if *freezeTo == "" {
-		t.Skip("only with -freeze")
-	}
-	testkit.Must(t, os.Mkdir(*freezeTo, 0o755))
-	into := func(name string) string { return filepath.Join(*freezeTo, name) }
-	r := shop(t, rig.Options{Nodes: 1})
-	node := r.Nodes[0]
-	r.Trust(r.TrustFile(oneSigner, "reviewer"))
-	r.Encrypt("shop/word.age", "open-sesame")
-	r.Repo.Commit("Keep a secret", testkit.Files{"shop/deploy.yaml": frozenApp})
-	r.Ctl("admin", "project", "webhook", "shop").OK()
-	r.Deployd("rotate", "id-token-key").OK()
-	r.Countersign("reviewer", r.Prepare("shop", "-m", "the first"), "--wait").OK()
-	r.Ctl("reviewer", "reject", r.Prepare("shop", "--var", "round=never").ID, "-m", "not this").OK()
-
-	p := r.Prepare("shop", "--var", "round=two")
-	r.Countersign("reviewer", p).OK()
-	r.AwaitOutput(p, "noted")
-	r.Ctl("author", "stage", p.ID, "--file", into("shop.bundle")).OK()
-	r.Ctl("admin", "audit", "export", into("receipts.jsonl"), "--checkpoint", into("checkpoint")).OK()
-	r.Server.Stop()
-	testkit.Files{"shop/go": ""}.WriteTo(t, node.AppDir("shop"))
-	node.Await("the outcome is in the journal", func() bool { return journals(node, `"outcome"`) })
-	node.Stop()
-
-	testkit.Must(t, os.CopyFS(into("node"), os.DirFS(node.StateDir)))
-	testkit.Files{
-		"database.sql": r.Dump(), "master.key": testkit.Read(r.MasterKey()), "reviewer.key": testkit.Read(r.Key("reviewer")),
-		"time": time.Now().UTC().Format(time.RFC3339), "promised.txt": promised(t),
-	}.WriteTo(t, *freezeTo)
-}
-
 func frozenNode(t *testing.T) *rig.Node {
 	t.Helper()
 	node := &rig.Node{Name: "node-1", StateDir: filepath.Join(t.TempDir(), "node-1")}
@@ -70,21 +23,27 @@ func frozenNode(t *testing.T) *rig.Node {
 	return node
 }
 
-func TestTheFirstReleasesDatabaseAndNodeGoOnWhereTheyWere(t *testing.T) {
-	t.Parallel()
-	r, node := rig.New(t, rig.Options{}), frozenNode(t)
+// thaw starts a server on a frozen database, with no node.
+func thaw(t *testing.T, release, dump string, options rig.Options) *rig.Rig {
+	t.Helper()
+	r := rig.New(t, options)
 	r.Server.Stop()
-	r.Load(testkit.Read(release1, "database.sql"))
+	r.Load(dump)
 	for _, key := range []string{"master.key", "reviewer.key", "checkpoint"} {
-		testkit.Must(t, os.WriteFile(filepath.Join(r.Dir, key), []byte(testkit.Read(release1, key)), 0o600))
+		testkit.Must(t, os.WriteFile(filepath.Join(r.Dir, key), []byte(testkit.Read(release, key)), 0o600))
 	}
 	for user := range r.Tokens {
 		r.Tokens[user] = strings.TrimSpace(r.Deployd("token", user).OK())
 	}
 	r.SaveConfig()
 	r.Server.Start()
-	r.Ctl("admin", "recover", "--moved", "-m", "from the first release").OK()
+	r.Ctl("admin", "recover", "--moved", "-m", "from an earlier release").OK()
+	return r
+}
 
+func TestTheFirstReleasesDatabaseAndNodeGoOnWhereTheyWere(t *testing.T) {
+	t.Parallel()
+	r, node := thaw(t, release1, testkit.Read(release1, "database.sql"), rig.Options{}), frozenNode(t)
 	node.Daemon = r.Agent(node.StateDir, "NODE_AGENT_SERVER="+r.Server.NodeAddress)
 	node.Launch()
 	first, last := rig.Proposal{ID: r.Query("SELECT id FROM proposals ORDER BY position LIMIT 1")}, rig.Proposal{ID: r.Query("SELECT base_proposal_id FROM projects")}

@@ -21,13 +21,16 @@ import (
 const module = "github.com/countersign-deploy/countersign/"
 
 // The API's own messages and calls are guarded by buf breaking, in make lint.
-func TestAllThatTheFirstReleasePromisedIsStillThere(t *testing.T) {
+func TestAllThatAReleasePromisedIsStillThere(t *testing.T) {
 	t.Parallel()
-	now, then := strings.Split(promised(t), "\n"), strings.Split(testkit.Read(release1, "promised.txt"), "\n")
-	testkit.Equal(t, "the first release promised something", len(then) > 100, true)
-	for _, line := range then {
-		if isStillPromised(line) && !slices.Contains(now, line) {
-			t.Errorf("gone or changed: %s", line)
+	now := strings.Split(promised(t), "\n")
+	for _, release := range []string{release1, release2} {
+		then := strings.Split(testkit.Read(release, "promised.txt"), "\n")
+		testkit.Equal(t, release+" promised something", len(then) > 100, true)
+		for _, line := range then {
+			if isStillPromised(line) && !slices.Contains(now, line) {
+				t.Errorf("gone or changed since %s: %s", release, line)
+			}
 		}
 	}
 }
@@ -44,7 +47,7 @@ var goAPI = []string{
 
 var goName = regexp.MustCompile(`^[a-z]+\.[A-Z][\w.]*`)
 
-// isStillPromised is false of the Go names that the first release exported only for its own packages.
+// isStillPromised is false of the Go names that a release exported only for its own packages.
 func isStillPromised(line string) bool {
 	name := goName.FindString(line)
 	if name == "agent.Config.Unlocked" {
