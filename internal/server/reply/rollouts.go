@@ -141,6 +141,11 @@ func undone(p *deployv1.Proposal, r db.Rollout, previous *deployv1.Rollout) *dep
 	if r.StartedBy != "" && r.StartedBy != ledger.Reconciler.Name {
 		return p.GetRollout()
 	}
+	// The first to outlast a try that its train failed is the train's, even if a catch-up had failed just before.
+	try := p.GetRollout()
+	if try.GetFailedByTrain() && try.GetRollback() == nil && (r.EndedAt == nil || r.EndedAt.After(try.GetEndedAt().AsTime())) {
+		return try
+	}
 	const failed = deployv1.RolloutState_ROLLOUT_STATE_FAILED
 	isShown := previous == p.GetRollout() || slices.Contains(p.GetOtherRollouts(), previous)
 	if isShown && previous.GetState() == failed {
