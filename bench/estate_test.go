@@ -223,6 +223,7 @@ func (e *estate) growTo(projects int) {
 		e.copying("desired_state", ofProject, changes{
 			"project_id": project, "node_id": copyOf("node_id"), "run_id": copyOf("run_id"),
 		}) +
+		e.copying("schedule_sources", ofProject, changes{"project_id": project, "proposal_id": copyOf("proposal_id")}) +
 		e.copying("app_reports", "JOIN copies ON copies.sample = t.project", changes{
 			"node_id": copyOf("node_id"), "project": "copy", "digest": digest,
 		}))
