@@ -117,7 +117,7 @@ func (r *run) healthAfterApply() (status.Health, string) {
 		return before.health, before.healthReason
 	}
 	if !task.HasProbes(r.revision.Plan) {
-		return status.Healthy, status.NothingToProbe
+		return status.Unprobed, ""
 	}
 	return status.Healthy, ""
 }

@@ -19,17 +19,15 @@ import (
 
 const maxHealthReason = 500
 
-var nothingToProbe = health.Finding{State: health.Well, Reason: status.NothingToProbe}
-
 // probeApp reports on the health of the app that an order applied, until ctx ends or nothing can change.
 func (a *agent) probeApp(ctx context.Context, o order) {
 	switch {
 	case !task.HasProbes(o.revision.Plan):
-		a.noteHealth(ctx, o, nothingToProbe)
+		a.noteHealth(ctx, o, status.Unprobed, "")
 	case a.cfg.HealthInterval <= 0:
-		a.noteHealth(ctx, o, health.Found(health.Unchecked, "its agent makes no probes, since --health-interval is 0"))
+		a.noteVerdict(ctx, o, health.Found(health.Unchecked, "its agent makes no probes, since --health-interval is 0"))
 	case o.target.ID != a.self.id:
-		a.noteHealth(ctx, o, health.Found(health.Unchecked, "the app was installed when this host was another node"))
+		a.noteVerdict(ctx, o, health.Found(health.Unchecked, "the app was installed when this host was another node"))
 	default:
 		a.probeChecks(ctx, o)
 	}
@@ -39,14 +37,14 @@ func (a *agent) probeApp(ctx context.Context, o order) {
 func (a *agent) probeChecks(ctx context.Context, o order) {
 	checks, err := a.healthChecks(ctx, o)
 	for err != nil {
-		a.noteHealth(ctx, o, health.Found(health.Unchecked, "cannot tell what to probe: %v", err))
+		a.noteVerdict(ctx, o, health.Found(health.Unchecked, "cannot tell what to probe: %v", err))
 		if !wake.Wait(ctx, nil, a.cfg.HealthInterval) {
 			return
 		}
 		checks, err = a.healthChecks(ctx, o)
 	}
 	if len(checks) == 0 { // conditions have left none on this node
-		a.noteHealth(ctx, o, nothingToProbe)
+		a.noteHealth(ctx, o, status.Unprobed, "")
 		return
 	}
 	var mu sync.Mutex
@@ -59,7 +57,7 @@ func (a *agent) probeChecks(ctx context.Context, o order) {
 				mu.Lock()
 				defer mu.Unlock()
 				verdicts[i] = verdict
-				a.noteHealth(ctx, o, health.Worst(verdicts))
+				a.noteVerdict(ctx, o, health.Worst(verdicts))
 			})
 		})
 	}
@@ -97,12 +95,17 @@ var reportedHealth = map[health.State]status.Health{
 	health.Well: status.Healthy, health.Unchecked: status.Unchecked, health.Unwell: status.Unhealthy,
 }
 
+func (a *agent) noteVerdict(ctx context.Context, o order, verdict health.Finding) {
+	if verdict.State != health.Undecided {
+		a.noteHealth(ctx, o, reportedHealth[verdict.State], text.Storable(verdict.Reason, maxHealthReason))
+	}
+}
+
 // noteHealth wakes the reporter only for news. A probe that ctx has cut short says nothing of the app.
-func (a *agent) noteHealth(ctx context.Context, o order, verdict health.Finding) {
-	if verdict.State == health.Undecided || ctx.Err() != nil {
+func (a *agent) noteHealth(ctx context.Context, o order, now status.Health, reason string) {
+	if ctx.Err() != nil {
 		return
 	}
-	now, reason := reportedHealth[verdict.State], text.Storable(verdict.Reason, maxHealthReason)
 	a.reports.mu.Lock()
 	before := a.reports.observed[o.project]
 	a.reports.mu.Unlock()

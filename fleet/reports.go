@@ -95,7 +95,7 @@ func readApp(given *deployv1.AppReport) status.App {
 		app.Phase = phase
 	}
 	switch health := status.Health(wire.Word(given.GetHealth())); health {
-	case "", status.Healthy, status.Unhealthy:
+	case "", status.Healthy, status.Unhealthy, status.Unprobed:
 		app.Health = health
 	default:
 		app.Health = status.Unchecked

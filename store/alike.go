@@ -38,11 +38,10 @@ func AlikeDesiredOf(g db.AlikeInstancesRow) *status.Desired {
 	}
 }
 
-// AlikeAppOf returns what a group's nodes report, with no times, and no words of trouble.
+// AlikeAppOf returns what a group's nodes report, with no times or words.
 func AlikeAppOf(g db.AlikeInstancesRow) *status.App {
 	return &status.App{
 		Phase: status.Phase(g.Phase), Digest: digest.Digest(g.AppDigest), Commit: g.Commit, Version: g.Version,
 		Generation: g.AppGeneration, Drained: g.Drained, Health: status.Health(g.Health), Damage: g.AppDamage,
-		HealthReason: g.WhyHealthy,
 	}
 }

@@ -19,17 +19,17 @@ WITH desired AS (
     FROM desired_state JOIN runs ON runs.id = desired_state.run_id WHERE desired_state.project_id = ANY ($1::bigint[])
 ), reports AS (
     SELECT projects.id AS project_id, projects.org, app_reports.node_id, app_reports.project, phase, digest, commit, version,
-           app_reports.generation, drained, health, damage, CASE WHEN health = 'healthy' THEN health_reason END AS why_healthy
+           app_reports.generation, drained, health, damage
     FROM projects JOIN app_reports ON app_reports.project = projects.original_name WHERE projects.id = ANY ($1::bigint[])
 ), alike AS (
     SELECT coalesce(desired.project_id, reports.project_id) AS project_id, rollout_id, reports.generation,
            node.unreachable, node.cordoned, node.reports, drained, undo, dry_run, untouched, forgotten, state, reported,
            action, proposal_id, why_skipped, drift, phase, health, digest, commit, version, reports.damage, node.damage AS node_damage,
-           why_healthy, min(reports.project) AS project, array_agg(node.id::text) AS nodes, array_agg(coalesce(run_id::text, '')) AS runs
+           min(reports.project) AS project, array_agg(node.id::text) AS nodes, array_agg(coalesce(run_id::text, '')) AS runs
     FROM desired FULL JOIN reports ON reports.project_id = desired.project_id AND reports.node_id = desired.node_id
     JOIN node_standings node ON node.id = coalesce(desired.node_id, reports.node_id)
     WHERE (reports.org <> node.org) IS NOT TRUE
-    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25
+    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24
 )
 SELECT alike.project_id::bigint AS project_id, alike.nodes::text[] AS nodes, alike.runs::text[] AS runs,
        alike.unreachable, alike.cordoned, alike.reports, alike.node_damage::text[] AS node_damage,
@@ -49,7 +49,6 @@ SELECT alike.project_id::bigint AS project_id, alike.nodes::text[] AS nodes, ali
        (proposals.partial IS TRUE)::boolean AS carried_partial, (proposals.succeeded_at IS NOT NULL)::boolean AS carried_succeeded,
        (alike.phase IS NOT NULL)::boolean AS told,
        coalesce(alike.phase::text, '')::text AS phase, coalesce(alike.health::text, '')::text AS health,
-       coalesce(alike.why_healthy, '')::text AS why_healthy,
        coalesce(alike.digest, '')::text AS app_digest, coalesce(alike.generation, 0)::bigint AS app_generation,
        coalesce(alike.commit, '')::text AS commit, coalesce(alike.version, '')::text AS version,
        (alike.drained IS TRUE)::boolean AS drained, alike.damage::text[] AS app_damage,
@@ -94,7 +93,6 @@ type AlikeInstancesRow struct {
 	Told              bool
 	Phase             string
 	Health            string
-	WhyHealthy        string
 	AppDigest         string
 	AppGeneration     int64
 	Commit            string
@@ -147,7 +145,6 @@ func (q *Queries) AlikeInstances(ctx context.Context, projectIds []int64) ([]Ali
 			&i.Told,
 			&i.Phase,
 			&i.Health,
-			&i.WhyHealthy,
 			&i.AppDigest,
 			&i.AppGeneration,
 			&i.Commit,

@@ -127,7 +127,7 @@ func (i Instance) Judge() Verdict {
 		return Verdict{State: NotReporting, Reason: "its agent is too old to say what it runs"}
 	case app.Phase == Applied && app.Health == Unchecked:
 		return Verdict{CannotCheck, app.HealthReason, app.HealthAt}
-	case app.Phase == Applied && app.Health != Healthy:
+	case app.Phase == Applied && app.Health != Healthy && app.Health != Unprobed:
 		return Verdict{CannotCheck, "its agent has yet to probe the app", app.HealthAt}
 	}
 	return Verdict{State: InSync, Since: latest(i.Desired.Since, app.InstalledAt, app.HealthAt, app.DriftAt, app.DrainedAt, app.DamageAt)}

@@ -31,12 +31,9 @@ const (
 	Healthy   Health = "healthy"
 	Unhealthy Health = "unhealthy"
 	Unchecked Health = "unchecked"
-	// Unprobed is only ever shown. A node reports it as Healthy, for the reason NothingToProbe.
+	// Unprobed is an app with no health check, container or unit. It is in no trouble, and is not called healthy.
 	Unprobed Health = "unprobed"
 )
-
-// NothingToProbe is the reason of an app that is in no trouble only because it has no health check, container or unit.
-const NothingToProbe = "it has nothing to probe"
 
 // IsTrouble reports whether the node has said that the app is unhealthy, or that it cannot tell.
 func (h Health) IsTrouble() bool { return h == Unhealthy || h == Unchecked }
@@ -65,14 +62,6 @@ type App struct {
 	DriftAt     time.Time `json:"drift_at"`
 	HealthAt    time.Time `json:"health_at"`
 	DamageAt    time.Time `json:"damage_at"`
-}
-
-// ShownHealth calls an app healthy only if a probe has passed.
-func (a App) ShownHealth() Health {
-	if a.Health == Healthy && a.HealthReason == NothingToProbe {
-		return Unprobed
-	}
-	return a.Health
 }
 
 // After returns the app as it stands once a report has brought news. An agent that has just started has not looked at

@@ -34,7 +34,7 @@ func (c counter) add(i *instance, nodes int32) {
 	if app.Phase == status.Applied {
 		c.build(app).Nodes += nodes
 	}
-	if app.Phase == status.Applied && app.ShownHealth() == status.Unprobed {
+	if app.Phase == status.Applied && app.Health == status.Unprobed {
 		out.Unprobed += nodes
 	}
 	if _, lags := i.Lag(); lags && i.Desired.Ended {

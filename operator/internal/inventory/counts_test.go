@@ -64,7 +64,7 @@ var drawnValues = [][]string{
 	{"'succeeded', 'succeeded'", "'failed', 'failed'", "'lost', NULL", "'lost', 'succeeded'", "'running', NULL", "'queued', NULL", "'skipped', NULL"},
 	{"true", "false"},
 	{"true", "false"}, {"'applied'", "'unfinished'", "'stopped'", "'absent'"}, {"'2'", "'1'", "'9'"}, {"'b'", "'a'"}, {"''", "'1.0'"},
-	{"2", "1", "4"}, {"false", "true"}, {"'healthy'", "'unhealthy'", "'unchecked'", "''"}, {"NULL", "'{record}'"},
+	{"2", "1", "4"}, {"false", "true"}, {"'healthy'", "'unhealthy'", "'unchecked'", "'unprobed'", "''"}, {"NULL", "'{record}'"},
 }
 
 // drawInstances has each node differ from its project's others in at most one column, so that no column hides another.

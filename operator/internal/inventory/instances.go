@@ -141,7 +141,7 @@ func (i *instance) describeInstalled() *deployv1.Installed {
 	return &deployv1.Installed{
 		Phase: wire.EnumOf[deployv1.Phase](app.Phase), Digest: string(app.Digest),
 		Commit: app.Commit, Version: app.Version, ProposalId: i.installedBy,
-		Since: wire.TimeIfSet(app.InstalledAt), Health: wire.EnumOf[deployv1.Health](app.ShownHealth()),
+		Since: wire.TimeIfSet(app.InstalledAt), Health: wire.EnumOf[deployv1.Health](app.Health),
 		HealthReason: app.HealthReason, Damage: app.Damage,
 	}
 }

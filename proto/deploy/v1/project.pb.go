@@ -415,7 +415,7 @@ type Project struct {
 	// How many of its unreachable nodes had stopped the app, so that it loses nothing by them.
 	StoppedUnreachable int32 `protobuf:"varint,66,opt,name=stopped_unreachable,json=stoppedUnreachable,proto3" json:"stopped_unreachable,omitempty"`
 	// On how many nodes it is installed, and has no health check, container or unit to probe.
-	Unprobed      int32 `protobuf:"varint,80,opt,name=unprobed,proto3" json:"unprobed,omitempty"`
+	Unprobed      int32 `protobuf:"varint,67,opt,name=unprobed,proto3" json:"unprobed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2919,7 +2919,7 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\tgiven_app\x18@ \x01(\tR\bgivenApp\x12+\n" +
 	"\x11given_environment\x18A \x01(\tR\x10givenEnvironment\x12/\n" +
 	"\x13stopped_unreachable\x18B \x01(\x05R\x12stoppedUnreachable\x12\x1a\n" +
-	"\bunprobed\x18P \x01(\x05R\bunprobed\x1a7\n" +
+	"\bunprobed\x18C \x01(\x05R\bunprobed\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +

@@ -86,12 +86,12 @@ type Health int32
 
 const (
 	Health_HEALTH_UNSPECIFIED Health = 0
-	// Every probe passes. A node also reports it of an app that has none, with a reason.
+	// Every probe passes.
 	Health_HEALTH_HEALTHY   Health = 1
 	Health_HEALTH_UNHEALTHY Health = 2
 	// The node cannot check.
 	Health_HEALTH_UNCHECKED Health = 3
-	// The app has nothing to probe. Only the API says this.
+	// The app has no health check, container or unit to probe.
 	Health_HEALTH_UNPROBED Health = 4
 )
 
