@@ -43,6 +43,8 @@ func TestARepairThatDoesNotLastIsGivenUp(t *testing.T) {
 	s.AwaitStatus("shop", "repairs held: it has drifted again after 3 repairs in a day")
 	s.AwaitRepairPass()
 	testkit.Equal(t, "repairs", len(s.Receipts(&deployv1.ReceiptFilter{ProposalId: p.ID, Kind: "rollout.started"})), 3)
+	history := scenario.VisitAs(t, s.Rig, "reviewer").Get("/projects/shop").Body
+	testkit.Equal(t, "repairs that History credits to nobody", strings.Count(history, "started automatically"), 3)
 }
 
 func TestWhatTagsLeaveUndoneIsSaid(t *testing.T) {

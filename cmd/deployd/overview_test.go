@@ -81,6 +81,19 @@ func TestTheConsoleShowsWhatNodesReportAndWhoStartedEachRollout(t *testing.T) {
 	hides(v.Get("/projects/shop?state=unreachable").Is(t, http.StatusOK, "/nodes/node-2"), "/nodes/node-1")
 }
 
+func TestACanceledCommitIsOnlyOnTheNodesThatGotIt(t *testing.T) {
+	s := scenario.NewStage(t, rig.Options{Nodes: 3})
+	first := s.Deployed("v1", oneByOne)
+	s.Release("v2", oneByOne)
+	s.Mark("hold-v2-node-2")
+	canceled := s.Launch("shop")
+	s.AwaitOutput(canceled, "holding")
+	s.Ctl("author", "cancel", canceled.ID).OK()
+	s.Wait(canceled).Exits(1, "canceled")
+	scenario.VisitAs(t, s.Rig, "reviewer").Get("/projects").
+		Is(t, http.StatusOK, canceled.Commit[:10]+" on 1 node", first.Commit[:10]+" on 1 node")
+}
+
 func TestAnAppWithNothingToProbeIsNotCalledHealthy(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	r.Deploy("shop")
