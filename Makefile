@@ -85,7 +85,7 @@ BENCH ?= .
 RELEASED ?= 706c5be
 
 bench: ## the figures of docs/reference/performance.md; needs root, and about half an hour
-	@scripts/get postgres git ansible peers iptables
+	@scripts/get postgres git ansible peers iptables docker
 	go mod download
 	$(if $(RELEASED),released=$$(mktemp -d) && trap 'rm -rf "$$released"' EXIT && \
 		git archive $(RELEASED) | tar -x -C "$$released" && go -C "$$released" mod download &&) \
