@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
@@ -23,6 +24,13 @@ func (s *Service) progress(ctx context.Context, q db.Reader, r rollout.Rollout, 
 	p := rollout.Progress{Rollout: r, Runs: runs, Term: term, NodeTimeout: s.fleet.NodeTimeout()}
 	if p.HoldsTrain, err = holdsTrain(ctx, q, r); err != nil {
 		return p, err
+	}
+	if slices.ContainsFunc(runs, rollout.Run.IsWaiting) {
+		turnstiles, err := store.LoadTurnstiles(ctx, q, r.ID)
+		if err != nil {
+			return p, err
+		}
+		p.Turnstile = turnstiles[r.ID]
 	}
 	p.Now, err = q.Now(ctx)
 	return p, err
@@ -168,7 +176,7 @@ func openWave(
 	receipt := ledger.Receipt{Kind: ledger.RolloutWave, Actor: ledger.Reconciler, Nodes: nodes, Summary: summary}
 	tx.RecordRollout(proposal, p.Rollout, p.Term, receipt)
 
-	allocated, err := allocateRuns(ctx, tx, p.Term, view, p.Rollout.Claims(wave)...)
+	allocated, err := allocateRuns(ctx, tx, p.Term, view, p.Rollout.Claims(wave, proposal.Train() != "")...)
 	if err != nil {
 		return err
 	}

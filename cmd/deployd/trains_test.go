@@ -340,3 +340,54 @@ func TestANodeThatWasAwayCatchesUpInTheTrainsOrder(t *testing.T) {
 	}
 	testkit.Equal(t, "the catch-ups' beginnings and ends", strings.Join(order, " "), "db db api api")
 }
+
+func TestANodeThatReturnsInMidTrainKeepsItsOrderBothWays(t *testing.T) {
+	s := scenario.NewProduct(t, rig.Options{Nodes: 2}, "api", "db", "web")
+	s.Deployed("db api web")
+	awaitHolding := func(member rig.Proposal) {
+		testkit.Eventually(t, member.ID+" holds", func() bool {
+			return strings.Contains(s.Ctl("author", "logs", member.ID).Stdout, "holding")
+		})
+	}
+	// comeBack has node-2 return while a stage holds on node-1, and still be catching up when that stage reaches it.
+	comeBack := func(stage rig.Proposal, letStageGo func(), missed string) (letCatchUp func()) {
+		awaitHolding(stage)
+		letCatchUp = s.Mark("hold-" + missed)
+		s.Ctl("admin", "node", "uncordon", "node-2").OK()
+		testkit.Eventually(t, "node-2 is catching up", func() bool {
+			return s.Query("SELECT count(*) FROM rollouts WHERE cause = 'catch_up' AND state = 'running'") == "1"
+		})
+		letStageGo()
+		return letCatchUp
+	}
+	awaitCatchUps := func(count string) {
+		testkit.Eventually(t, count+" catch-ups have succeeded", func() bool {
+			return s.Query("SELECT count(*) FROM rollouts WHERE cause = 'catch_up' AND state = 'succeeded'") == count
+		})
+	}
+
+	s.Ctl("admin", "node", "cordon", "node-2").OK()
+	s.Release("v2", nil)
+	letAPIGo := s.Mark("hold-api-v2")
+	train := s.LaunchTrain("db api")
+	letCatchUp := comeBack(rig.Member(train, "api"), letAPIGo, "db-v2")
+	s.AwaitTrain(train, "succeeded")
+	testkit.Equal(t, "api", s.Show(rig.Member(train, "api")).Rollout.String(), "node-1 apply succeeded, node-2 apply skipped")
+	letCatchUp()
+	awaitCatchUps("2")
+	s.Happened("db-v2, api-v2, db-v2, api-v2")
+
+	s.Release("v3", nil)
+	s.Mark("sick-web-v3")
+	letWebFail, letDBGoBack := s.Mark("hold-web-v3"), s.Mark("hold-db-v2")
+	train = s.LaunchTrain("db api web")
+	awaitHolding(rig.Member(train, "web"))
+	s.Ctl("admin", "node", "cordon", "node-2").OK()
+	letWebFail()
+	letCatchUp = comeBack(rig.Member(train, "db"), letDBGoBack, "api-v2")
+	s.AwaitTrain(train, "failed")
+	testkit.Equal(t, "db's rollback", s.Show(rig.Member(train, "db")).Rollout.Rollback.String(), "node-1 apply succeeded, node-2 apply skipped")
+	letCatchUp()
+	awaitCatchUps("4")
+	s.Happened("db-v3, db-v3, api-v3, api-v3, web-v3, web-v1, api-v2, db-v2, api-v2, db-v2")
+}

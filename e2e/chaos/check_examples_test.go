@@ -76,4 +76,8 @@ func TestTheCheckerNoticesATrainOutOfOrder(t *testing.T) {
 	}
 	h.receipts, h.diary = nil, readDiary(t, "before web node r dispatch 1 1 -\nundrain db node r dispatch 1 1 -")
 	testkit.Equal(t, "on the hosts", breachesOf(h.checkTrains), "line 1: web began before db had succeeded anywhere")
+
+	h.changes["db"].prepared.Nodes = []string{"node", "late"}
+	h.diary = readDiary(t, "undrain db node r dispatch 1 1 -\ndrain web late r dispatch 1 1 -\nundrain db late r catch_up 1 2 -")
+	testkit.Equal(t, "on one host", breachesOf(h.checkTrains), "line 2: web began on late, which had not come through db")
 }

@@ -13,13 +13,13 @@ func (h history) checkTrains(report reporter) {
 	effects := groupBy(h.effects(), func(e entry) string { return e.change })
 	receipts := groupBy(h.receipts, (*deployv1.Receipt).GetTrainId)
 	for id, stages := range h.trains {
-		checkStagesOnHosts(stages, effects, report)
+		h.checkStagesOnHosts(stages, effects, report)
 		h.checkStagesInLog(stages, receipts[id], report)
 	}
 }
 
 // The hosts cannot tell when a rollout has succeeded, since some may have been away. One at least has come through it.
-func checkStagesOnHosts(stages [][]string, effects map[string][]entry, report reporter) {
+func (h history) checkStagesOnHosts(stages [][]string, effects map[string][]entry, report reporter) {
 	for i, stage := range stages {
 		for _, name := range stage {
 			if effects[name] == nil {
@@ -31,7 +31,22 @@ func checkStagesOnHosts(stages [][]string, effects map[string][]entry, report re
 				if strings.HasSuffix(earlier, "-bad") || !slices.ContainsFunc(effects[earlier], cameThrough) {
 					report("line %d: %s began before %s had succeeded anywhere", began.line, name, earlier)
 				}
+				h.checkOrderOnEachHost(earlier, name, effects, report)
 			}
+		}
+	}
+}
+
+// A host that was away for the earlier member must have caught up with it before it takes part in the later one.
+func (h history) checkOrderOnEachHost(earlier, later string, effects map[string][]entry, report reporter) {
+	for node, tries := range groupBy(effects[later], func(e entry) string { return e.who }) {
+		first := slices.IndexFunc(tries, entry.isTry)
+		if first < 0 || !slices.Contains(h.changes[earlier].prepared.GetNodes(), node) {
+			continue
+		}
+		cameThrough := func(e entry) bool { return e.who == node && e.what == "undrain" && e.line < tries[first].line }
+		if !slices.ContainsFunc(effects[earlier], cameThrough) {
+			report("line %d: %s began on %s, which had not come through %s", tries[first].line, later, node, earlier)
 		}
 	}
 }

@@ -65,14 +65,15 @@ SELECT sqlc.embed(runs), projects.id AS project_id, projects.in_doubt, projects.
        carried.state AS carried_state, carried.closed_at AS carried_closed_at, carried.partial AS carried_partial,
        carried.succeeded_at AS carried_succeeded_at,
        nodes.cordoned, nodes.linked_at, nodes.hold, (nodes.pool <> projects.pool)::boolean AS other_pool,
-       -- The stages of its proposal's train that this node has yet to catch up with.
+       -- The stages of its proposal's train that this node has yet to catch up with, as in StagesOwed.
        own.stage, (own.succeeded_at IS NOT NULL)::boolean AS own_succeeded,
        (CASE WHEN own.train_id IS NULL THEN '{}' ELSE array(
            SELECT other.stage FROM proposals other
            JOIN desired_state its ON its.project_id = other.project_id AND its.node_id = runs.node_id
            JOIN runs owed ON owed.id = its.run_id JOIN rollouts origin ON origin.id = owed.rollout_id
            WHERE other.train_id = own.train_id AND origin.proposal_id = other.id AND (owed.action = 'apply' OR owed.undo)
-             AND (owed.reported IS DISTINCT FROM 'succeeded' OR owed.reverted)) END)::integer[] AS stages_owed,
+             AND (owed.reported IS DISTINCT FROM 'succeeded' OR owed.reverted
+                  OR (origin.cause = 'rollback' AND other.succeeded_at IS NOT NULL))) END)::integer[] AS stages_owed,
        coalesce(report.phase::text, '')::text AS report_phase,
        coalesce(report.installed_at, 'epoch')::timestamptz AS report_installed_at,
        coalesce(report.dispatched_at, 'epoch')::timestamptz AS report_dispatched_at,
@@ -95,6 +96,18 @@ WHERE (runs.state = 'skipped' OR runs.drift <> '{}' OR runs.reverted)
   AND projects.archived_at IS NULL AND nodes.removed_at IS NULL AND NOT nodes.unreachable AND NOT nodes.exited
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
 ORDER BY projects.id, nodes.name;
+
+-- name: StagesOwed :many
+-- The facts for rollout.Turnstile: for rollouts of trains' members, each other stage that a node has yet to catch up with.
+-- A node whose catch-up has failed and been rolled back still owes it.
+SELECT rollouts.id AS rollout_id, rollouts.cause, own.stage, (own.succeeded_at IS NOT NULL)::boolean AS own_succeeded,
+       its.node_id, other.stage AS stage_owed
+FROM rollouts JOIN proposals own ON own.id = rollouts.proposal_id
+JOIN proposals other ON other.train_id = own.train_id AND other.stage <> own.stage
+JOIN desired_state its ON its.project_id = other.project_id
+JOIN runs owed ON owed.id = its.run_id JOIN rollouts origin ON origin.id = owed.rollout_id
+WHERE rollouts.id = ANY (@rollouts::bigint[]) AND origin.proposal_id = other.id AND (owed.action = 'apply' OR owed.undo)
+  AND (owed.reported IS DISTINCT FROM 'succeeded' OR owed.reverted OR (origin.cause = 'rollback' AND other.succeeded_at IS NOT NULL));
 
 -- name: UpkeepFailures :many
 -- When a catch-up or a repair of each project last ended on each node without success. The project is zero for other runs.

@@ -81,7 +81,8 @@ SELECT pg_advisory_xact_lock(hashtext('countersign allocation'));
 
 -- name: RunsToAllocate :many
 -- Those that wait for a slot, and jobs that can still move. Oldest first.
-SELECT runs.id, runs.node_id, runs.state, runs.action, runs.candidates, rollouts.project_id
+SELECT runs.id, runs.node_id, runs.state, runs.action, runs.candidates, runs.rollout_id, rollouts.project_id,
+       (SELECT train_id IS NOT NULL FROM proposals WHERE proposals.id = rollouts.proposal_id)::boolean AS in_train
 FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
 JOIN projects ON projects.id = rollouts.project_id JOIN nodes ON nodes.id = runs.node_id
 WHERE rollouts.state IN ('running', 'paused') AND (nodes.pool = projects.pool OR runs.action = 'stop')

@@ -399,6 +399,55 @@ func (q *Queries) SetDesiredState(ctx context.Context, projectID int64, ids []st
 	return err
 }
 
+const stagesOwed = `-- name: StagesOwed :many
+SELECT rollouts.id AS rollout_id, rollouts.cause, own.stage, (own.succeeded_at IS NOT NULL)::boolean AS own_succeeded,
+       its.node_id, other.stage AS stage_owed
+FROM rollouts JOIN proposals own ON own.id = rollouts.proposal_id
+JOIN proposals other ON other.train_id = own.train_id AND other.stage <> own.stage
+JOIN desired_state its ON its.project_id = other.project_id
+JOIN runs owed ON owed.id = its.run_id JOIN rollouts origin ON origin.id = owed.rollout_id
+WHERE rollouts.id = ANY ($1::bigint[]) AND origin.proposal_id = other.id AND (owed.action = 'apply' OR owed.undo)
+  AND (owed.reported IS DISTINCT FROM 'succeeded' OR owed.reverted OR (origin.cause = 'rollback' AND other.succeeded_at IS NOT NULL))
+`
+
+type StagesOwedRow struct {
+	RolloutID    int64
+	Cause        policy.Cause
+	Stage        int32
+	OwnSucceeded bool
+	NodeID       id.Node
+	StageOwed    int32
+}
+
+// The facts for rollout.Turnstile: for rollouts of trains' members, each other stage that a node has yet to catch up with.
+// A node whose catch-up has failed and been rolled back still owes it.
+func (q *Queries) StagesOwed(ctx context.Context, rollouts []int64) ([]StagesOwedRow, error) {
+	rows, err := q.db.Query(ctx, stagesOwed, rollouts)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []StagesOwedRow
+	for rows.Next() {
+		var i StagesOwedRow
+		if err := rows.Scan(
+			&i.RolloutID,
+			&i.Cause,
+			&i.Stage,
+			&i.OwnSucceeded,
+			&i.NodeID,
+			&i.StageOwed,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const troubledAttempts = `-- name: TroubledAttempts :many
 SELECT runs.node_id, runs.action, runs.state, rollouts.cause, rollouts.state AS rollout_state, (runs.due_at IS NOT NULL)::boolean AS was_due,
        coalesce(max(runs.ended_at), 'epoch')::timestamptz AS ended_at, now()::timestamptz AS now
@@ -513,14 +562,15 @@ SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, 
        carried.state AS carried_state, carried.closed_at AS carried_closed_at, carried.partial AS carried_partial,
        carried.succeeded_at AS carried_succeeded_at,
        nodes.cordoned, nodes.linked_at, nodes.hold, (nodes.pool <> projects.pool)::boolean AS other_pool,
-       -- The stages of its proposal's train that this node has yet to catch up with.
+       -- The stages of its proposal's train that this node has yet to catch up with, as in StagesOwed.
        own.stage, (own.succeeded_at IS NOT NULL)::boolean AS own_succeeded,
        (CASE WHEN own.train_id IS NULL THEN '{}' ELSE array(
            SELECT other.stage FROM proposals other
            JOIN desired_state its ON its.project_id = other.project_id AND its.node_id = runs.node_id
            JOIN runs owed ON owed.id = its.run_id JOIN rollouts origin ON origin.id = owed.rollout_id
            WHERE other.train_id = own.train_id AND origin.proposal_id = other.id AND (owed.action = 'apply' OR owed.undo)
-             AND (owed.reported IS DISTINCT FROM 'succeeded' OR owed.reverted)) END)::integer[] AS stages_owed,
+             AND (owed.reported IS DISTINCT FROM 'succeeded' OR owed.reverted
+                  OR (origin.cause = 'rollback' AND other.succeeded_at IS NOT NULL))) END)::integer[] AS stages_owed,
        coalesce(report.phase::text, '')::text AS report_phase,
        coalesce(report.installed_at, 'epoch')::timestamptz AS report_installed_at,
        coalesce(report.dispatched_at, 'epoch')::timestamptz AS report_dispatched_at,

@@ -226,6 +226,7 @@ type Reader interface {
 	ShowRuns(ctx context.Context, rolloutID int64) ([]ShowRunsRow, error)
 	SignerNeedsRevision(ctx context.Context, signsFor string, digest digest.Digest) (bool, error)
 	SilentNodes(ctx context.Context) ([]SilentNodesRow, error)
+	StagesOwed(ctx context.Context, rollouts []int64) ([]StagesOwedRow, error)
 	Standing(ctx context.Context, name id.User, earlier time.Time) (StandingRow, error)
 	StoredFiles(ctx context.Context, digests []string) ([]digest.Digest, error)
 	SucceededBefore(ctx context.Context, argID id.Proposal) (Proposal, error)

@@ -892,7 +892,8 @@ func (q *Queries) RunRevision(ctx context.Context, iD id.Run, nodeID id.Node) (R
 }
 
 const runsToAllocate = `-- name: RunsToAllocate :many
-SELECT runs.id, runs.node_id, runs.state, runs.action, runs.candidates, rollouts.project_id
+SELECT runs.id, runs.node_id, runs.state, runs.action, runs.candidates, runs.rollout_id, rollouts.project_id,
+       (SELECT train_id IS NOT NULL FROM proposals WHERE proposals.id = rollouts.proposal_id)::boolean AS in_train
 FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
 JOIN projects ON projects.id = rollouts.project_id JOIN nodes ON nodes.id = runs.node_id
 WHERE rollouts.state IN ('running', 'paused') AND (nodes.pool = projects.pool OR runs.action = 'stop')
@@ -906,7 +907,9 @@ type RunsToAllocateRow struct {
 	State      rollout.RunState
 	Action     revision.Action
 	Candidates []string
+	RolloutID  int64
 	ProjectID  int64
+	InTrain    bool
 }
 
 // Those that wait for a slot, and jobs that can still move. Oldest first.
@@ -925,7 +928,9 @@ func (q *Queries) RunsToAllocate(ctx context.Context) ([]RunsToAllocateRow, erro
 			&i.State,
 			&i.Action,
 			&i.Candidates,
+			&i.RolloutID,
 			&i.ProjectID,
+			&i.InTrain,
 		); err != nil {
 			return nil, err
 		}

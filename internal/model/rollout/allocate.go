@@ -12,23 +12,26 @@ import (
 // Claim is a run that wants a slot, or a job that has one and could still move.
 type Claim struct {
 	ID         id.Run
+	RolloutID  int64
 	ProjectID  int64
 	NodeID     id.Node
 	State      RunState
 	Action     revision.Action
 	Candidates []string
+	// InTrain is set if its rollout may have a Turnstile.
+	InTrain bool
 }
 
 // IsForAnyNode reports whether it is a job that any of its candidates may run.
 func (c Claim) IsForAnyNode() bool { return c.Candidates != nil }
 
 // Claims returns those of a wave that is about to open. A node that has left the project's pool only gets a stop.
-func (r Rollout) Claims(wave []Run) (claims []Claim) {
+func (r Rollout) Claims(wave []Run, inTrain bool) (claims []Claim) {
 	for _, run := range wave {
 		if !run.Node.OtherPool || run.Action == revision.ActionStop {
 			claims = append(claims, Claim{
-				ID: run.ID, ProjectID: r.ProjectID, NodeID: run.NodeID,
-				State: run.State, Action: run.Action, Candidates: run.Candidates,
+				ID: run.ID, RolloutID: r.ID, ProjectID: r.ProjectID, NodeID: run.NodeID,
+				State: run.State, Action: run.Action, Candidates: run.Candidates, InTrain: inTrain,
 			})
 		}
 	}
@@ -60,6 +63,8 @@ func (n Load) hasRoomFor(project int64) bool {
 type Slots struct {
 	Claims []Claim
 	Nodes  map[id.Node]Load
+	// Turnstiles are by rollout.
+	Turnstiles map[int64]Turnstile
 	// Connected is asked only about jobs for any node.
 	Connected func(node string) bool
 }
@@ -78,7 +83,7 @@ func (s Slots) Allocate() (out []Allocation) {
 		a := Allocation{Claim: c}
 		switch own := s.Nodes[c.NodeID]; {
 		case !c.IsForAnyNode():
-			if own.hasRoomFor(c.ProjectID) && !own.Unreachable && (!own.Cordoned || passesCordon(c.Action)) {
+			if s.admits(own, c) && !own.Unreachable && (!own.Cordoned || passesCordon(c.Action)) {
 				a.To = own
 			}
 		case c.State == RunQueued:
@@ -94,6 +99,10 @@ func (s Slots) Allocate() (out []Allocation) {
 	return out
 }
 
+func (s Slots) admits(n Load, c Claim) bool {
+	return n.hasRoomFor(c.ProjectID) && !s.Turnstiles[c.RolloutID].holds(n.ID)
+}
+
 func (s Slots) takesJobs(n Load) bool {
 	return s.Connected(string(n.ID)) && !n.Unreachable && !n.Cordoned && !n.DryRun
 }
@@ -103,7 +112,7 @@ func (s Slots) leastLoaded(c Claim) (best Load) {
 	for _, node := range c.Candidates {
 		n := s.Nodes[id.Node(node)]
 		order := cmp.Or(cmp.Compare(len(n.Projects), len(best.Projects)), cmp.Compare(best.MaxJobs, n.MaxJobs))
-		if (best.ID == "" || order < 0) && s.takesJobs(n) && n.hasRoomFor(c.ProjectID) {
+		if (best.ID == "" || order < 0) && s.takesJobs(n) && s.admits(n, c) {
 			best = n
 		}
 	}

@@ -22,6 +22,8 @@ type Progress struct {
 	NodeTimeout time.Duration
 	// HoldsTrain is set if its success would let a train go on. A pause must then outlast the last wave.
 	HoldsTrain bool
+	// Turnstile matters only while a run IsWaiting.
+	Turnstile Turnstile
 }
 
 // Steps is what the leader does next to a rollout.

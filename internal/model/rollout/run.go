@@ -88,6 +88,9 @@ type Node struct {
 // HasNoNode reports whether the run is for any node, and has not been given to one.
 func (r Run) HasNoNode() bool { return r.Candidates != nil && r.OfferedAt == nil }
 
+// IsWaiting reports whether its wave has opened, and it has no slot yet.
+func (r Run) IsWaiting() bool { return r.State == RunQueued && r.DueAt != nil }
+
 // wasRefused reports whether the node would not take the call, which is the one way for a node to report a skip.
 func (r Run) wasRefused() bool { return r.Reported == RunSkipped }
 

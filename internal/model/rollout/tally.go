@@ -23,27 +23,33 @@ func (p Progress) tally() *tally {
 	var offline []Run
 	for _, r := range p.Runs {
 		state, detail := p.judge(r)
-		stillOffline := r.Offline && !r.Node.LinkedAt.After(p.Rollout.StartedAt)
 		switch {
 		case r.State == RunQueued && r.DueAt == nil:
 			t.queued = append(t.queued, r)
-		case (state == RunQueued || state == RunAllocated) && stillOffline:
+		case (state == RunQueued || state == RunAllocated) && (r.isStillOffline(p.Rollout) || p.waitsForStage(r)):
 			offline = append(offline, r)
 		default:
 			t.settle(r, state, detail)
 		}
 	}
 	// Leaving a node behind costs nothing while the rollout can bear it.
-	// Beyond that, it gets the node timeout to come back.
+	// Beyond that, it gets the node timeout to come back, or twice that to catch up with its train.
 	bearable := len(t.done()) > 0 && p.catchesUp() && len(t.behind())+len(offline) <= p.Rollout.Pace.MaxOffline
 	for _, r := range offline {
-		if bearable {
-			t.settle(r, RunSkipped, "the node is offline")
-		} else {
+		switch {
+		case !bearable:
 			t.settle(r, r.State, "")
+		case r.isStillOffline(p.Rollout):
+			t.settle(r, RunSkipped, "the node is offline")
+		default:
+			t.settle(r, RunSkipped, outOfOrderWords)
 		}
 	}
 	return t
+}
+
+func (r Run) isStillOffline(in Rollout) bool {
+	return r.Offline && !r.Node.LinkedAt.After(in.StartedAt)
 }
 
 // settle files a run under a state, and ends it if that is not the state that it has.
@@ -121,7 +127,7 @@ func (r Run) absence() absence {
 // judge returns the state that a run should have, which is its own unless the leader must give up on it.
 func (p Progress) judge(r Run) (state RunState, detail string) {
 	allocated, running := r.State == RunAllocated, r.State == RunRunning
-	waiting := r.State == RunQueued && r.DueAt != nil
+	waiting := r.IsWaiting()
 	unstarted, movable := waiting || allocated, len(r.Candidates) > 0
 	limit, grace := time.Duration(p.Rollout.Pace.Limit), 2*p.NodeTimeout
 	// A new leader gives every node its full time again: it cannot know who kept whom waiting.
@@ -135,6 +141,8 @@ func (p Progress) judge(r Run) (state RunState, detail string) {
 		return RunSkipped, "no free slot came within " + text.Duration(limit)
 	case unstarted && r.absence() != present:
 		return RunSkipped, absenceWords[r.absence()]
+	case p.waitsForStage(r) && p.Now.After(r.DueAt.Add(grace)):
+		return RunSkipped, outOfOrderWords
 	case unstarted && movable:
 	case running && r.Node.Removed:
 		return RunLost, "the node was removed while it ran"

@@ -92,22 +92,6 @@ type Unsettled struct {
 	Train          TrainPlace
 }
 
-// TrainPlace is where a node's catch-up stands in the train of its proposal. It is zero if there is none.
-type TrainPlace struct {
-	Stage int32
-	// GoesBack is set if the catch-up is that of a rollback.
-	GoesBack bool
-	// StagesOwed are those of the train that the node has yet to catch up with.
-	StagesOwed []int32
-}
-
-// mustWait keeps a node to the order in which the train went, forward or back.
-func (p TrainPlace) mustWait() bool {
-	return slices.ContainsFunc(p.StagesOwed, func(other int32) bool {
-		return (p.GoesBack && other > p.Stage) || (!p.GoesBack && other < p.Stage)
-	})
-}
-
 // Origin is the rollout that made a run desired.
 type Origin struct {
 	Proposal id.Proposal
