@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
+	"github.com/countersign-deploy/countersign/internal/model/train"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
 	"github.com/countersign-deploy/countersign/internal/server/reply"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
@@ -78,6 +79,11 @@ func (a api) Cancel(ctx context.Context, req *deployv1.CancelRequest) (*deployv1
 		if len(s.unended) == 0 {
 			return closeApproval(ctx, tx, s.caller, s.p, "", alreadyEnded(s.p))
 		}
+		if !req.GetRollback() && req.GetSeen() == nil {
+			if err := s.refuseToCutRollback(ctx); err != nil {
+				return err
+			}
+		}
 		for _, r := range s.unended {
 			if err := cancelRollout(ctx, tx, s.caller.Actor(), s.p, r, req.GetForce()); err != nil {
 				return err
@@ -87,6 +93,24 @@ func (a api) Cancel(ctx context.Context, req *deployv1.CancelRequest) (*deployv1
 	}
 	proposal, err := a.steer(ctx, req, rollout.MoveCancel, cancel)
 	return &deployv1.CancelResponse{Proposal: proposal}, err
+}
+
+// refuseToCutRollback also keeps a member's try from being canceled, and its train with it, while that rolls back.
+func (s steering) refuseToCutRollback(ctx context.Context) error {
+	canceled := string(s.p.Proposal.ID)
+	for _, r := range s.unended {
+		if err := r.RefuseToCutRollback(canceled); err != nil {
+			return err
+		}
+	}
+	if s.p.Train() == "" || !s.lastTry().State.IsActive() {
+		return nil
+	}
+	row, err := s.q.GetTrain(ctx, s.p.Train())
+	if err != nil || row.State != train.RollingBack {
+		return err
+	}
+	return rollout.RollbackUnderWay(canceled)
 }
 
 func cancelRollout(

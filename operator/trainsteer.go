@@ -23,6 +23,12 @@ func (a api) CancelTrain(ctx context.Context, req *deployv1.CancelTrainRequest) 
 		if err := checkSeenTrain(t, req.GetSeen()); err != nil {
 			return err
 		}
+		// To cancel a train that has failed only closes it.
+		if !req.GetRollback() && req.GetSeen() == nil && t.State != train.Failed {
+			if err := t.RefuseToCutRollback(); err != nil {
+				return err
+			}
+		}
 		switch t.State {
 		case train.Pending, train.Approved:
 			return fault.New(fault.NotRunning, "train %s has not started, so there is nothing to cancel", t.ID).

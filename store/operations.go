@@ -42,7 +42,9 @@ func (s *Store) LoadInstalls(ctx context.Context, q db.Reader, project int64) ([
 func LoadOccupants(ctx context.Context, q db.Reader, project int64) (operation.Line, error) {
 	rows, err := q.ProjectOccupants(ctx, project)
 	return operation.Line{Occupants: convert(rows, func(row db.ProjectOccupantsRow) operation.Occupant {
-		return operation.Occupant{Proposal: row.ProposalID, Operation: row.Operation, State: row.State, InWave: row.InWave}
+		return operation.Occupant{
+			Proposal: row.ProposalID, Operation: row.Operation, State: row.State, IsRollback: row.IsRollback, InWave: row.InWave,
+		}
 	})}, err
 }
 

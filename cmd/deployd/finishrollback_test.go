@@ -70,13 +70,36 @@ func TestAMembersRollbackIsFinishedAndLeavesTheEarlierStages(t *testing.T) {
 	letGo := p.Mark("hold-api-v1")
 	p.Ctl("author", "finish-rollback", api.ID).OK()
 	p.AwaitOutput(api, "holding")
-	p.Ctl("author", "cancel", api.ID).OK("this has canceled its ROLLBACK")
+	p.Ctl("author", "cancel", api.ID, "--rollback").OK("this has canceled its ROLLBACK")
 	p.Wait(api).Exits(1, "The rollback was canceled")
 	letGo()
 	p.Happened("*")
 	p.Ctl("author", "finish-rollback", api.ID, "--wait").OK("rolled back on 1 node")
 	p.Happened("api-v1")
 	p.Ctl("author", "rollback", failed.GetId()).OK("Stage 1 of 1: db")
+}
+
+func TestOnlyACancelThatSaysSoStopsATrainsRollback(t *testing.T) {
+	p := scenario.NewProduct(t, rig.Options{Nodes: 1}, "api", "worker")
+	p.Deployed("api,worker")
+	p.Release("v2", nil)
+	p.Mark("sick-api-v2")
+	p.Mark("hold-worker-v2")
+	letFail := p.Mark("hold-api-v2")
+	train := p.LaunchTrain("api,worker")
+	worker := rig.Member(train, "worker")
+	testkit.Eventually(t, "the worker holds", func() bool {
+		return strings.Contains(p.Ctl("author", "logs", worker.ID).Stdout, "holding")
+	})
+	letFail()
+	p.AwaitTrain(train, "rolling_back")
+
+	// The worker has no rollback yet. To cancel its try would cancel the train, which then would start none.
+	for _, which := range []string{train.GetId(), worker.ID} {
+		p.Ctl("author", "cancel", which).Exits(3, "[moved_on]", "deployctl cancel "+which+" --rollback")
+	}
+	p.Ctl("author", "cancel", train.GetId(), "--rollback").OK()
+	p.AwaitTrain(train, "canceled")
 }
 
 func TestTheUndoOfAFirstDeployIsFinished(t *testing.T) {
@@ -90,7 +113,8 @@ tasks:
   - command: {run: 'test ${{ node.name }} = node-1 || ! touch DIR/hold'}`, "DIR", s.Dir)})
 	p := s.Launch("shop")
 	s.AwaitOutput(p, "holding")
-	s.Ctl("author", "cancel", p.ID).OK()
+	s.Ctl("author", "cancel", p.ID, "--force").Exits(3, "[moved_on]", "deployctl cancel "+p.ID+" --rollback")
+	s.Ctl("author", "cancel", p.ID, "--rollback").OK()
 	s.Wait(p).Exits(1, "The rollback was canceled")
 	testkit.Equal(t, "what the cancel has left", s.Versions(), "v1 ")
 

@@ -167,7 +167,7 @@ func (s session) withdraw() {
 }
 
 func (s session) cancel(force bool) {
-	res, err := s.apis["author"].Proposals.Cancel(s.ctx, &deployv1.CancelRequest{Id: s.prepared.GetId(), Force: force})
+	res, err := s.apis["author"].Proposals.Cancel(s.ctx, &deployv1.CancelRequest{Id: s.prepared.GetId(), Force: force, Rollback: true})
 	kind := "rollout.canceling"
 	if res.GetProposal().GetClosedBy() != "" {
 		kind = "proposal.closed"

@@ -93,7 +93,7 @@ func (s trainSession) approve(approvers []string) {
 }
 
 func (s trainSession) cancel(force bool) {
-	_, err := s.apis["author"].Trains.CancelTrain(s.ctx, &deployv1.CancelTrainRequest{Id: s.prepared.GetId(), Force: force})
+	_, err := s.apis["author"].Trains.CancelTrain(s.ctx, &deployv1.CancelTrainRequest{Id: s.prepared.GetId(), Force: force, Rollback: true})
 	s.diary.remark("train %s: cancel: %v", s.prepared.GetId(), err)
 }
 

@@ -28,7 +28,7 @@ WHERE installs.project_id = $1 ORDER BY nodes.name COLLATE "C";
 
 -- name: ProjectOccupants :many
 -- A project's rollouts that have not ended, operations first.
-SELECT rollouts.proposal_id, proposals.operation, rollouts.state,
+SELECT rollouts.proposal_id, proposals.operation, rollouts.state, (rollouts.cause = 'rollback')::boolean AS is_rollback,
        EXISTS (SELECT FROM runs WHERE runs.rollout_id = rollouts.id AND runs.ended_at IS NULL AND runs.due_at IS NOT NULL) AS in_wave
 FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
 WHERE rollouts.project_id = $1 AND rollouts.ended_at IS NULL ORDER BY rollouts.is_operation DESC, rollouts.id;

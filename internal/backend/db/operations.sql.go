@@ -128,7 +128,7 @@ func (q *Queries) OperableInstalls(ctx context.Context, projectID int64) ([]Oper
 }
 
 const projectOccupants = `-- name: ProjectOccupants :many
-SELECT rollouts.proposal_id, proposals.operation, rollouts.state,
+SELECT rollouts.proposal_id, proposals.operation, rollouts.state, (rollouts.cause = 'rollback')::boolean AS is_rollback,
        EXISTS (SELECT FROM runs WHERE runs.rollout_id = rollouts.id AND runs.ended_at IS NULL AND runs.due_at IS NOT NULL) AS in_wave
 FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
 WHERE rollouts.project_id = $1 AND rollouts.ended_at IS NULL ORDER BY rollouts.is_operation DESC, rollouts.id
@@ -138,6 +138,7 @@ type ProjectOccupantsRow struct {
 	ProposalID id.Proposal
 	Operation  string
 	State      rollout.State
+	IsRollback bool
 	InWave     bool
 }
 
@@ -155,6 +156,7 @@ func (q *Queries) ProjectOccupants(ctx context.Context, projectID int64) ([]Proj
 			&i.ProposalID,
 			&i.Operation,
 			&i.State,
+			&i.IsRollback,
 			&i.InWave,
 		); err != nil {
 			return nil, err

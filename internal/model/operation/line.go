@@ -20,8 +20,9 @@ type Line struct {
 type Occupant struct {
 	Proposal id.Proposal
 	// Operation is its title, if it is one.
-	Operation string
-	State     rollout.State
+	Operation  string
+	State      rollout.State
+	IsRollback bool
 	// InWave is set until each run whose turn has come has ended.
 	InWave bool
 }
@@ -87,7 +88,7 @@ func (l Line) HoldsOperation(own Waiter) error {
 		resting = true
 	}
 	if t := l.Train; t.State == train.RollingBack || t.isMoving() {
-		return fault.New(fault.RolloutInProgress, "train %[1]s has not ended; deployctl cancel %[1]s frees the project", t.ID)
+		return fault.New(fault.RolloutInProgress, "train %s has not ended; %s frees the project", t.ID, t.State.CancelCommand(t.ID))
 	}
 	// A schedule opens none while a deploy waits, or a frequent one could keep deploys out for good.
 	deployIsNext := own.Scheduled && own.Proposal == "" && !resting && l.Train.ID == ""
@@ -123,6 +124,9 @@ func (o Occupant) refusal() error {
 	case o.Operation != "":
 		return fault.New(fault.RolloutInProgress,
 			"the %[2]s (%[1]s) is %[3]s; deployctl cancel %[1]s ends it", o.Proposal, o.Operation, o.State)
+	case o.IsRollback:
+		return fault.New(fault.RolloutInProgress,
+			"the rollback of %[1]s is %[2]s; deployctl cancel %[1]s --rollback cuts it short", o.Proposal, o.State)
 	case o.State == rollout.Paused:
 		return fault.New(fault.RolloutInProgress,
 			"the rollout of %[1]s is paused; deployctl cancel %[1]s frees the project", o.Proposal)

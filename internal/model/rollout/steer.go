@@ -17,6 +17,21 @@ func (r Rollout) Cancel(force bool) (next Rollout, changed bool) {
 	return r, true
 }
 
+// RefuseToCutRollback is for a cancel that was not meant for a rollback. One that is already being canceled has
+// nothing left to lose. canceled is the ID of the proposal or the train that the cancel names.
+func (r Rollout) RefuseToCutRollback(canceled string) error {
+	if r.Cause != policy.Rollback || !r.State.IsActive() {
+		return nil
+	}
+	return RollbackUnderWay(canceled)
+}
+
+// RollbackUnderWay refuses a cancel that would leave nodes on a change that has failed.
+func RollbackUnderWay(canceled string) error {
+	return fault.New(fault.MovedOn, "a rollback of %s is under way, and a cancel would leave nodes on the change that failed", canceled).
+		WithHint("Nothing was changed. Follow it with deployctl wait %[1]s, or stop it all the same with: deployctl cancel %[1]s --rollback", canceled)
+}
+
 // Pause keeps further waves from opening. A rollout that is paused already stays as it is.
 func (r Rollout) Pause(why string) (Rollout, error) { return r.moveTo(Paused, why) }
 

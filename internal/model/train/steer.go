@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/model/rollout"
 )
 
 // Start starts an approved train, or retries one. Ask policy.Admit about each member first.
@@ -20,6 +21,19 @@ func (t Train) End(reason fault.Reason, why string) Position { return t.moveTo(u
 
 // Cancel ends the remaining stages of a train that is under way, and undoes nothing.
 func (t Train) Cancel(why string) Position { return t.moveTo(Canceled, why+t.describeOutcome()) }
+
+// RefuseToCutRollback is for a cancel that was not meant for a rollback: the train's, or one that a member has by itself.
+func (t Train) RefuseToCutRollback() error {
+	if t.State == RollingBack {
+		return rollout.RollbackUnderWay(string(t.ID))
+	}
+	for _, m := range t.Members {
+		if err := m.Rollback.RefuseToCutRollback(string(t.ID)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // CheckRetry says why the train cannot be tried again, as far as its members' states tell.
 func (t Train) CheckRetry() error {
@@ -45,7 +59,7 @@ func (t Train) ToReverse() (stages [][]Member, err error) {
 	if t.State == Running || t.State == RollingBack {
 		return nil, fault.New(fault.RolloutInProgress,
 			"train %s %s, so it is not known yet what there is to roll back", t.ID, t.State.Verb()).
-			WithHint("Wait for its end, or stop it with: deployctl cancel %s", t.ID)
+			WithHint("Wait for its end, or stop it with: %s", t.State.CancelCommand(t.ID))
 	}
 	for stage := t.Stages(); stage > 0; stage-- {
 		members := t.where(func(m Member) bool { return m.Stage == stage && m.mayBeOnNodes() && !m.Job })
@@ -57,6 +71,14 @@ func (t Train) ToReverse() (stages [][]Member, err error) {
 		return nil, fault.New(fault.NotRunning, "train %s has left no deploy on any node, so there is nothing to roll back", t.ID)
 	}
 	return stages, nil
+}
+
+// CancelCommand returns what cancels a train in this state.
+func (s State) CancelCommand(train id.Train) string {
+	if s == RollingBack {
+		return fmt.Sprintf("deployctl cancel %s --rollback", train)
+	}
+	return fmt.Sprintf("deployctl cancel %s", train)
 }
 
 // Words returns the state as a sentence has it.

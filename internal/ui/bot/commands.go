@@ -91,7 +91,7 @@ func (b *bot) callForProposal(ctx context.Context, r request, t typed) (withProp
 	case "withdraw":
 		return api.Withdraw(ctx, &deployv1.WithdrawRequest{Id: t.subject, Message: t.why, IdempotencyKey: r.key})
 	case "cancel":
-		return api.Cancel(ctx, &deployv1.CancelRequest{Id: t.subject, Force: t.force, IdempotencyKey: r.key})
+		return api.Cancel(ctx, &deployv1.CancelRequest{Id: t.subject, Force: t.force, Rollback: t.rollback, IdempotencyKey: r.key})
 	case "retry":
 		return api.Retry(ctx, &deployv1.RetryRequest{Id: t.subject, Message: t.why, IdempotencyKey: r.key})
 	}

@@ -42,7 +42,7 @@ func (b *bot) callForTrain(ctx context.Context, r request, t typed) (withTrain, 
 	case "withdraw":
 		return api.WithdrawTrain(ctx, &deployv1.WithdrawTrainRequest{Id: t.subject, Message: t.why, IdempotencyKey: r.key})
 	case "cancel":
-		return api.CancelTrain(ctx, &deployv1.CancelTrainRequest{Id: t.subject, Force: t.force, IdempotencyKey: r.key})
+		return api.CancelTrain(ctx, &deployv1.CancelTrainRequest{Id: t.subject, Force: t.force, Rollback: t.rollback, IdempotencyKey: r.key})
 	case "retry":
 		return api.RetryTrain(ctx, &deployv1.RetryTrainRequest{Id: t.subject, Message: t.why, IdempotencyKey: r.key})
 	}

@@ -25,7 +25,7 @@ const usage = `/deploy prepare PROJECT [--ref REF] [--version VERSION] [--from P
 /deploy restart PROJECT [SERVICE] [--node NODE] [--ticket TICKET] [-m WHY]
 /deploy show|approve ID
 /deploy reject|withdraw|retry ID [-m WHY]
-/deploy cancel ID [--force]
+/deploy cancel ID [--force] [--rollback]
 /deploy status [PROJECT]
 /deploy audit [PROJECT]
 /deploy logs PROJECT [--service NAME] [--node NODE] [--since 10m] [--tail N]
@@ -38,7 +38,7 @@ type typed struct {
 	// subject is the ID of the proposal or the train that the command is about, or that it starts from.
 	subject                        string
 	ref, to, ticket, version, from string
-	pin, public, force             bool
+	pin, public, force, rollback   bool
 	vars                           program.Pairs
 	// These are for a runbook or a restart.
 	runbook, service string
@@ -91,6 +91,7 @@ func (t *typed) flags() (*pflag.FlagSet, error) {
 		flags.StringVar(&t.service, "service", "", "")
 	case "cancel":
 		flags.BoolVar(&t.force, "force", false, "")
+		flags.BoolVar(&t.rollback, "rollback", false, "")
 	case "show", "approve", "reject", "withdraw", "retry", "status", "audit", "link", "help":
 	default:
 		return nil, misuse("there is no command %.40q", t.verb)

@@ -178,12 +178,12 @@ func (a *app) cancelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "cancel ID",
 		Short:   "Stop a rollout, or a train",
-		Long:    "Stop a rollout. Running tasks get SIGINT, and nodes that have not started are skipped.\nNothing is undone, and the project is free for another proposal at once.\nA change that has already failed is closed, so that nobody can retry it.\nOf a train, the remaining stages end too.",
+		Long:    "Stop a rollout. Running tasks get SIGINT, and nodes that have not started are skipped.\nNothing is undone, and the project is free for another proposal at once.\nA change that has already failed is closed, so that nobody can retry it.\nOf a train, the remaining stages end too.\nIf a rollback has begun, the cancel is refused, unless you give --rollback.",
 		Example: "  deployctl cancel p-4k7mzq2xwd",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			if req.Id = args[0]; id.IsTrain(req.GetId()) {
-				return a.cancelTrain(ctx, req.GetId(), req.GetForce())
+				return a.cancelTrain(ctx, req.GetId(), req.GetForce(), req.GetRollback())
 			}
 			res, err := a.api.Proposals.Cancel(ctx, req)
 			if err != nil {
@@ -207,5 +207,6 @@ func (a *app) cancelCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&req.Force, "force", false, "kill running tasks with SIGKILL")
+	cmd.Flags().BoolVar(&req.Rollback, "rollback", false, "stop a rollback too, which leaves nodes on the change that failed")
 	return cmd
 }

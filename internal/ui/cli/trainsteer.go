@@ -47,8 +47,8 @@ func (a *app) retryTrain(ctx context.Context, which, message string) (*deployv1.
 	return res.GetTrain(), fmt.Sprintf("Trying %s again, from stage %d.", which, res.GetTrain().GetStage()), err
 }
 
-func (a *app) cancelTrain(ctx context.Context, which string, force bool) error {
-	res, err := a.api.Trains.CancelTrain(ctx, &deployv1.CancelTrainRequest{Id: which, Force: force})
+func (a *app) cancelTrain(ctx context.Context, which string, force, rollback bool) error {
+	res, err := a.api.Trains.CancelTrain(ctx, &deployv1.CancelTrainRequest{Id: which, Force: force, Rollback: rollback})
 	if err != nil {
 		return err
 	}

@@ -2251,7 +2251,9 @@ type CancelRequest struct {
 	Force          bool   `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// Optional. It binds the call to what the caller saw.
-	Seen          *SeenRollout `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
+	Seen *SeenRollout `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
+	// Stop it even if it is a rollback. Without this or seen, such a call fails with moved_on.
+	Rollback      bool `protobuf:"varint,5,opt,name=rollback,proto3" json:"rollback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2312,6 +2314,13 @@ func (x *CancelRequest) GetSeen() *SeenRollout {
 		return x.Seen
 	}
 	return nil
+}
+
+func (x *CancelRequest) GetRollback() bool {
+	if x != nil {
+		return x.Rollback
+	}
+	return false
 }
 
 // CancelResponse carries the proposal once the request is stored.
@@ -4195,12 +4204,13 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"C\n" +
 	"\x10WithdrawResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x8a\x01\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xa6\x01\n" +
 	"\rCancelRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12*\n" +
-	"\x04seen\x18\x04 \x01(\v2\x16.deploy.v1.SeenRolloutR\x04seen\"A\n" +
+	"\x04seen\x18\x04 \x01(\v2\x16.deploy.v1.SeenRolloutR\x04seen\x12\x1a\n" +
+	"\brollback\x18\x05 \x01(\bR\brollback\"A\n" +
 	"\x0eCancelResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x8d\x01\n" +
 	"\fPauseRequest\x12\x0e\n" +

@@ -1695,7 +1695,9 @@ type CancelTrainRequest struct {
 	Force          bool   `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// Optional. It binds the call to what the caller saw.
-	Seen          *SeenTrain `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
+	Seen *SeenTrain `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
+	// As in CancelRequest.
+	Rollback      bool `protobuf:"varint,5,opt,name=rollback,proto3" json:"rollback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1756,6 +1758,13 @@ func (x *CancelTrainRequest) GetSeen() *SeenTrain {
 		return x.Seen
 	}
 	return nil
+}
+
+func (x *CancelTrainRequest) GetRollback() bool {
+	if x != nil {
+		return x.Rollback
+	}
+	return false
 }
 
 // CancelTrainResponse has the train once the request is stored.
@@ -2479,12 +2488,13 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"?\n" +
 	"\x15WithdrawTrainResponse\x12&\n" +
-	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\x8d\x01\n" +
+	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\xa9\x01\n" +
 	"\x12CancelTrainRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12(\n" +
-	"\x04seen\x18\x04 \x01(\v2\x14.deploy.v1.SeenTrainR\x04seen\"=\n" +
+	"\x04seen\x18\x04 \x01(\v2\x14.deploy.v1.SeenTrainR\x04seen\x12\x1a\n" +
+	"\brollback\x18\x05 \x01(\bR\brollback\"=\n" +
 	"\x13CancelTrainResponse\x12&\n" +
 	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\x90\x01\n" +
 	"\x11RetryTrainRequest\x12\x0e\n" +
