@@ -113,6 +113,8 @@ type reading struct {
 	shaping     map[string]bool
 	isVeiled    bool
 	hiddenReads map[subject][]string
+	// secretArguments are the services that are written with a secret among a program's arguments.
+	secretArguments []subject
 	// tildes has the services, or "" for a section, by each path of theirs that starts with ~, as it is written.
 	tildes map[string][]string
 	// unsetInShape is about a variable that a survey has read as nothing. It is the likely cause if the load fails.

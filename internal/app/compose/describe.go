@@ -65,6 +65,7 @@ func (r *reading) describe(project *types.Project) error {
 			return err
 		}
 		r.warnOfHostAccess(project, config)
+		r.warnOfSecretArguments(name)
 		if slices.ContainsFunc(config.Volumes, keepsData) {
 			r.Result.StatefulServices = append(r.Result.StatefulServices, name)
 		}

@@ -170,3 +170,16 @@ func TestAStackWithOnlyProfiledServicesIsToldItsProfiles(t *testing.T) {
 	testkit.Fails(t, err, "have the profiles: all, cpu, gpu")
 	testkit.Contains(t, fault.From(err).Hint, "--var COMPOSE_PROFILES=all")
 }
+
+func TestAnImportedSecretInACommandIsWarnedOf(t *testing.T) {
+	result, err := load(t, testkit.Files{"compose.yaml": `
+services:
+  direct:  {image: a, command: "run -p ${PASS}"}
+  entry:   {image: a, entrypoint: [run, $PASS]}
+  heir:    {extends: direct}
+  port:    {image: a, command: "run ${PORT}", environment: {P: $PASS}}
+`}, Input{Imports: importAfter(t, testkit.Files{".env": "PASS=1\nPORT=80\n"})})
+	testkit.Must(t, err)
+	testkit.Equal(t, "lines", len(result.Warnings.Texts()), 1)
+	testkit.Contains(t, result.Warnings.String(), "in the service direct, the service entry, the service heir, where")
+}

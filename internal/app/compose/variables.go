@@ -79,6 +79,7 @@ func (r *reading) checkValues(service string, n *yamlfile.Node, s scope, keys ..
 		r.problems = append(r.problems, problem{service: service, refusal: refusal})
 	}
 	r.mentions.noteValue(service, n, keys)
+	r.noteSecretArgument(service, n, s, keys)
 	for _, m := range anyVariable.FindAllStringSubmatch(n.Text, -1) {
 		if name := m[1]; slices.Contains(stack.Inherited, name) {
 			note(n.Errorf(agentsOwn, name).WithHint("Use a variable of another name, or write $$%s for the container's.", name))

@@ -173,7 +173,7 @@ func (l *loader) standIn(shown string, hides []string) string {
 	for _, name := range named {
 		shown += string(l.app.Plan.Secrets[name].Fingerprint())
 	}
-	return "secret-" + digest.Of([]byte(shown)).Hex()
+	return compose.SecretStandIn + digest.Of([]byte(shown)).Hex()
 }
 
 func (l *loader) refuseUnknownChoiceOfFiles(t plan.Task) error {

@@ -187,6 +187,7 @@ func Load(ctx context.Context, in Input) (App, error) {
 	l.app.ArtifactVars = artifactVars(*plan, l.imageReads)
 	l.warnOfVars(own.checker.Read)
 	l.warnOfLiterals()
+	l.warnOfExposedSecrets()
 	return l.app, nil
 }
 

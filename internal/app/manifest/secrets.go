@@ -176,6 +176,31 @@ func (l *loader) warnOfLiterals() {
 	l.app.Literals = found[:min(len(found), maxLiterals)]
 }
 
+// warnOfExposedSecrets names the tasks that show a secret to a node's other users. One node stands for all,
+// since a task that it skips has its parameters too.
+func (l *loader) warnOfExposedSecrets() {
+	p := l.app.Plan
+	if len(p.Secrets) == 0 {
+		return
+	}
+	app, node := l.soFar(), l.nodes()[0]
+	lists := [][]plan.Task{p.Tasks, p.Stop, p.Phases()}
+	for _, name := range text.Keys(p.Runbooks) {
+		lists = append(lists, p.Runbooks[name].Tasks)
+	}
+	for _, tasks := range lists {
+		steps, _ := app.Expand(tasks, node) // whoever loads an app expands it too, and reports the mistakes
+		for _, step := range steps {
+			if step.PutsSecretInArguments() {
+				l.app.Warnings = append(l.app.Warnings, warning.Warning{Kind: warning.SecretArgument, Subject: "the task " + step.Key})
+			}
+			if step.PutsSecretInUnit() {
+				l.app.Warnings = append(l.app.Warnings, warning.Warning{Kind: warning.SecretInUnit, Subject: "the task " + step.Key})
+			}
+		}
+	}
+}
+
 func (l *loader) warn(kind warning.Kind, subject, format string, args ...any) {
 	l.app.Warnings = append(l.app.Warnings, warning.New(kind, subject, format, args...))
 }

@@ -73,3 +73,41 @@ func TestAServiceThatIsPrivilegedOnOneNodeIsWarnedOf(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Contains(t, app.Warnings.String(), "Service a is privileged")
 }
+
+func TestASecretThatLocalUsersCouldReadIsWarnedOf(t *testing.T) {
+	const inArguments, inUnit = "secret_argument", "secret_in_unit"
+	for _, c := range []struct{ manifest, service, want string }{
+		{manifest: `tasks: [{command: {run: [login, "-pSECRET"]}}]`, want: inArguments},
+		{manifest: `tasks: [{command: {run: "login -p SECRET"}}]`, want: inArguments},
+		{manifest: `tasks: [{command: {run: "echo $(exec login \"-pSECRET\")"}}]`, want: inArguments},
+		{manifest: `tasks: [{command: {run: login, unless: [known, "${{ secrets.db.trim() }}"]}}]`, want: inArguments},
+		{manifest: "tasks: [{command: {run: a}}]\nhealth: [{command: [ping, 'SECRET']}]", want: inArguments},
+		{manifest: "tasks: [{command: {run: a}}]\nrunbooks: {dump: {tasks: [{command: {run: 'dump SECRET'}}]}}", want: inArguments},
+		{manifest: `tasks: [{command: {run: "printf %s SECRET | login ${{ facts.hostname }}"}}]`},
+		{manifest: `tasks: [{command: {run: "PASSWORD=SECRET login $(echo SECRET >f)"}}]`},
+		{manifest: `tasks: [{command: {run: [login, "${{ facts.hostname }}"], env: {P: "SECRET"}, stdin: "SECRET"}}]`},
+		{manifest: `tasks: [{service: {name: a, unit: "[Service]\nEnvironment=P=SECRET"}}]`, want: inUnit},
+		{manifest: `tasks: [{service: {name: a, template: a.service}}]`, want: inUnit},
+		{manifest: `tasks: [{file: {path: /etc/systemd/system/a.service.d/b.conf, template: a.service}}]`, want: inUnit},
+		{manifest: `tasks: [{file: {path: /etc/systemd/system/a.env, content: "P=SECRET"}}]`},
+		{manifest: `tasks: [{file: {path: /etc/a.conf, content: "P=SECRET"}}]`},
+		{service: `command: "redis --requirepass ${P}"`, want: inArguments},
+		{service: `healthcheck: {test: [CMD, ping, "-p${P}"]}`, want: inArguments},
+		{service: `pre_stop: [{command: [flush, "${P}"]}]`, want: inArguments},
+		{service: `environment: {P: "${P}"}, command: [serve, "${HOST}"]`},
+	} {
+		files := testkit.Files{"a.service": "[Service]\nExecStart=/bin/a ${{ secrets.db }}\n"}
+		if c.service != "" {
+			c.manifest = `tasks: [{compose: {env: {P: "SECRET", HOST: "${{ facts.hostname }}"}}}]`
+			files["compose.yaml"] = "services: {a: {image: a, " + c.service + "}}"
+		}
+		files["deploy.yaml"] = "secrets: {db: {file: /etc/db}}\n" + strings.ReplaceAll(c.manifest, "SECRET", "${{ secrets.db }}")
+		app, err := load(t, files, Input{})
+		testkit.Must(t, err)
+		got := ""
+		for _, line := range app.Warnings.Lines(nil) {
+			got += string(line.Kind)
+		}
+		testkit.Equal(t, c.manifest+c.service, got, c.want)
+	}
+}

@@ -270,6 +270,7 @@ func (e *expansion) step(t plan.Task, key string, at place) (*Step, error) {
 		}
 		if s.spec, s.Hides = spec, b.hides; i == 0 {
 			s.Summary, s.hasSecret = text.Storable(spec.Summary(), maxSummary)+s.access().words(), expr.SecretsAmong(b.hides) != nil
+			s.hasSecretArgument = b.hasSecretArgument
 			if s.Hash, err = e.hash(s); e.size > expr.MaxExpanded {
 				return nil, t.At.Errorf("%v", expr.ErrTooMuch)
 			}

@@ -62,6 +62,8 @@ type binder struct {
 	// hides names what the parameters use and the scope hides, and hiding has that for each value.
 	hides  []string
 	hiding map[*yamlfile.Node][]string
+	// hasSecretArgument is set once any Run has one.
+	hasSecretArgument bool
 }
 
 func (b *binder) bind(t plan.Task) (Spec, error) {
@@ -159,6 +161,7 @@ func (b *binder) question(n *yamlfile.Node, q *Question) error {
 }
 
 func (b *binder) run(n *yamlfile.Node, run *Run) (err error) {
+	hiddenBefore := len(b.hides)
 	if n.Shape != yamlfile.Scalar {
 		err = yamlfile.Decoder{Special: b.decode}.Decode(n, &run.Argv)
 	} else if value, _ := expr.Template(n.Text).Eval(b.scope); expr.TypeOf(value) == expr.List {
@@ -170,6 +173,7 @@ func (b *binder) run(n *yamlfile.Node, run *Run) (err error) {
 		}
 		b.noteHidden(n, hides)
 	}
+	b.hasSecretArgument = b.hasSecretArgument || run.hasSecretArgument(b.hides[hiddenBefore:])
 	if words := strings.Fields(run.String()); len(words) > 0 {
 		f, _ := b.app.Files.Stat(path.Join(b.app.Path, words[0]))
 		run.Program = f.Digest

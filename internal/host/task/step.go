@@ -24,6 +24,8 @@ type Step struct {
 	instead            doer
 	become             string
 	handler, hasSecret bool
+	// hasSecretArgument is as Prepare sees it, with the secrets hidden.
+	hasSecretArgument bool
 	// at is where the task is written, and doubtful is set if its condition depends on what is not known of the node.
 	at       *yamlfile.Node
 	doubtful bool

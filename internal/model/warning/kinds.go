@@ -33,6 +33,8 @@ const (
 // Kinds about the app's files.
 const (
 	Literal          Kind = "literal"
+	SecretArgument   Kind = "secret_argument"
+	SecretInUnit     Kind = "secret_in_unit"
 	MissingMount     Kind = "missing_mount"
 	UnsetVariable    Kind = "unset_variable"
 	DoubledDollar    Kind = "doubled_dollar"
@@ -103,6 +105,10 @@ var kinds = func() map[Kind]kind {
 	add(SettingWrite, Caution, services+"can change the host's {what}. Mount that with :ro.")
 	add(ContainerVolumes, Caution, services+"{takes|take} the volumes of a container outside the stack: {what}.")
 	add(Literal, Caution, "These look like secrets, and all who may view the project can read them. Move them to secrets: {who}.")
+	add(SecretArgument, Caution, "A secret is among a program's arguments in {who}, where every user of the node can read it with ps. "+
+		"Have the program read it from its environment, its standard input or a file.")
+	add(SecretInUnit, Caution, "A secret is in the unit of {who}, where every user of the node can read it with systemctl show. "+
+		"Write it with a file task, and name that file in EnvironmentFile= or LoadCredential=.")
 	add(StackName, Caution, "")
 	add(MissingMount, Caution, "These are mounted, and are not in the repository: {who}. "+
 		"Unless one is on the node, its service gets an empty folder. If it is a config that git ignores, import it.")
