@@ -54,7 +54,7 @@ func TestADrainEmptiesANodeAndItsRollbackRefillsIt(t *testing.T) {
 	r.Ctl("teammate", "node", "drain", "node-1").Exits(4, "lacks the requester role on org default")
 	r.Ctl("author", "node", "drain", "node-9").Exits(2, `there is no node "node-9"`)
 	stale := proposedTrain(r, "node drain node-1 -m disks")
-	inOrder(t, r.Ctl("reviewer", "show", stale.GetId()).OK(), "moving@1.4 and spread, then single", "a drain of node-1",
+	inOrder(t, r.Ctl("reviewer", "show", stale.GetId()).OK(), "moving@1.4 and spread, then stop single", "a drain of node-1",
 		"data is LEFT there: it is stateful", "moving starts on node-2, and then stops on node-1",
 		"single stops on node-1, and will then run NOWHERE; with no stop task, it is only FORGOTTEN",
 		"spread stops on node-1, and will then run on ONLY 2 nodes", "it cordons node-1")
