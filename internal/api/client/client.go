@@ -189,6 +189,9 @@ func (c *Client) Explain(err error) error {
 		hint = "Name the authority that signed its certificate with --ca-file."
 	} else if errors.Is(err, http.ErrSchemeMismatch) {
 		hint = "It answers without TLS. If that is meant, start its URL with http://."
+	} else if failure.Code() == connect.CodeUnimplemented {
+		// A balancer with no server behind it may answer the same, so this is not Incompatible, and a wait goes on.
+		hint = "What answers there does not know this call. If it is a deployd that is older than this program, upgrade it."
 	}
 	return fault.New(fault.ServerUnreachable, "cannot reach the server at %s: %.300s", c.server, failure.Message()).WithHint("%s", hint)
 }
