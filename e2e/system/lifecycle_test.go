@@ -124,3 +124,28 @@ tasks:
 	}
 	testkit.Equal(t, "the file that was edited in place", s.read("shop-edited-1", "/conf"), "in git")
 }
+
+func TestAServiceGetsAMountedFileThatWasWrittenJustBeforeACrash(t *testing.T) {
+	s := newShop(t)
+	host := t.TempDir()
+	testkit.Files{"conf": "old"}.WriteTo(t, host)
+	s.commit(testkit.Files{"deploy.yaml": `
+tasks:
+  - compose: {settle: 1s}
+  - {id: hold, wait: {path: ` + host + `/go}}
+  - file: {path: ` + host + `/conf, content: new}
+`, "compose.yaml": services("web: volumes: ['" + host + "/conf:/conf:ro']")})
+	p := s.Launch("shop")
+	testkit.Eventually(t, "the journal has the wait in hand", func() bool {
+		journals, _ := filepath.Glob(filepath.Join(s.Nodes[0].StateDir, "runs/*/journal"))
+		return len(journals) == 1 && strings.Contains(testkit.Read(journals[0]), `"key":"hold"`)
+	})
+	s.Nodes[0].Kill()
+
+	// As if the agent had put the file in place, and had not lived to journal that.
+	testkit.Files{"conf.new": "new", "go": ""}.WriteTo(t, host)
+	testkit.Must(t, os.Rename(host+"/conf.new", host+"/conf"))
+	s.Nodes[0].Start()
+	s.Wait(p).OK()
+	testkit.Equal(t, "what the service has", s.read("shop-web-1", "/conf"), "new")
+}

@@ -41,7 +41,9 @@ func (r *Run) composeAgain(ctx context.Context) error {
 	}
 	s := r.steps[at]
 	changedSince := slices.ContainsFunc(r.steps[at+1:], func(later *task.Step) bool {
-		return later.Phase() == "" && changesHost(later) && r.records[later.Key].Status == plan.Changed
+		// A change that was made before a crash, and never journalled, is found to be in place.
+		status := r.records[later.Key].Status
+		return later.Phase() == "" && changesHost(later) && (status == plan.Changed || (r.resumed && status == plan.Unchanged))
 	})
 	takenDown := slices.ContainsFunc(r.steps[at+1:], func(later *task.Step) bool { return later.Kind == s.Kind && later.Runs() })
 	if !changedSince || takenDown || r.records[s.Key].Status == plan.Ignored {

@@ -67,6 +67,8 @@ type Run struct {
 	claims          []task.Claim
 	record          *undo.Record
 	undone          undone
+	// resumed is set if an earlier process has changed the host for this run.
+	resumed bool
 	// batch is open while file steps share one, and batched are those of them that the journal has yet to learn the end of.
 	batch   *task.Batch
 	batched []plan.Record
@@ -125,7 +127,7 @@ func (r *Run) Do(ctx context.Context) error {
 	defer r.pending.compact()
 	defer r.removeWire()
 
-	r.changed = r.touched
+	r.changed, r.resumed = r.touched, r.touched
 	if r.Action == revision.ActionUndo && r.DryRun {
 		return nil
 	}
