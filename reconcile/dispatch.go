@@ -164,7 +164,7 @@ func (r *resolution) createRuns(
 		tx.Record(ledger.Receipt{Kind: ledger.RolloutNoop, Actor: ledger.Reconciler, Subject: subject, Summary: detail})
 		return endRollout(ctx, tx, started, rollout.Succeeded, detail)
 	}
-	planned, err := planTry(started, &r.result, r.nodes, nil)
+	planned, err := planTry(ctx, tx, p, started, &r.result, r.nodes, nil)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/facts"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
@@ -15,7 +16,10 @@ import (
 )
 
 // planTry plans a dispatch or, given what remains, a retry.
-func planTry(r rollout.Rollout, rev *store.Revision, nodes []candidate, retry *rollout.Remaining) (rollout.Plan, error) {
+func planTry(
+	ctx context.Context, q db.Reader, p store.Proposal, r rollout.Rollout,
+	rev *store.Revision, nodes []candidate, retry *rollout.Remaining,
+) (rollout.Plan, error) {
 	presence := make(map[id.Node]rollout.Presence, len(nodes))
 	for _, c := range nodes {
 		presence[c.id] = rollout.Presence{
@@ -25,6 +29,13 @@ func planTry(r rollout.Rollout, rev *store.Revision, nodes []candidate, retry *r
 	}
 	try := rollout.Try{
 		Proposal: r.ProposalID, Revision: rev.Revision, Chosen: rev.Chosen, Nodes: presence, Retry: retry,
+	}
+	if p.Train() != "" {
+		turnstiles, err := store.LoadTurnstiles(ctx, q, r.ID)
+		if err != nil {
+			return rollout.Plan{}, err
+		}
+		try.Turnstile = turnstiles[r.ID]
 	}
 	return try.Plan()
 }
@@ -59,7 +70,7 @@ func (s *Service) planRetry(
 	if err != nil {
 		return false, err
 	}
-	runs, err := planTry(r, rev, nodes, &left)
+	runs, err := planTry(ctx, tx, p, r, rev, nodes, &left)
 	if err != nil {
 		return false, err
 	}

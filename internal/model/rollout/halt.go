@@ -38,7 +38,7 @@ func (p Progress) halt(t *tally) halt {
 	case len(broken) > max(p.mayFail(), int(p.Rollout.AcceptedBroken)):
 		return halt{tooManyFailed, "the rollout stopped at " + text.List(NodeNames(broken))}
 	case len(away) > max(maxOffline, int(p.Rollout.AcceptedBehind)):
-		return halt{tooManyAway, describeAway(away, maxOffline)}
+		return halt{tooManyAway, p.describeAway(away)}
 	}
 	return halt{}
 }
@@ -52,13 +52,16 @@ func (p Progress) pausesFor(h halt) bool {
 	return begun && p.Rollout.Pace.OnFailure == plan.Pause
 }
 
-func describeAway(away []Run, maxOffline int) string {
+func (p Progress) describeAway(away []Run) string {
 	how := "cannot be reached"
 	if refused := len(where(away, Run.wasRefused)); refused == len(away) {
 		how = "refused the call"
 	} else if refused > 0 {
 		how += " or refused the call"
 	}
+	if slices.ContainsFunc(away, func(r Run) bool { return p.Turnstile.holds(r.NodeID) }) {
+		how += " or must first catch up with the train"
+	}
 	return fmt.Sprintf("%s %s (%s), and max_offline allows %d",
-		text.Count(len(away), "node"), how, text.List(NodeNames(away)), maxOffline)
+		text.Count(len(away), "node"), how, text.List(NodeNames(away)), p.Rollout.Pace.MaxOffline)
 }

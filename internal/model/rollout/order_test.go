@@ -76,3 +76,19 @@ func TestANodeThatOwesAStageIsLeftBehindLikeOneThatIsOffline(t *testing.T) {
 		}
 	}
 }
+
+func TestANodeThatOwesAStageIsNeitherTheCanaryNorChosenForBefore(t *testing.T) {
+	try := Try{Turnstile: inStageTwo(policy.Dispatch, 1), Nodes: map[id.Node]Presence{}}
+	try.Revision.Kind, try.Revision.Plan.Before = revision.Apply, []plan.Task{{ID: "migrate"}}
+	for _, node := range []id.Node{"b", "c"} {
+		try.Nodes[node] = Presence{Name: string(node), Connected: true}
+		try.Chosen.List = append(try.Chosen.List, revision.Target{Name: string(node), ID: node, Action: revision.ActionApply})
+	}
+	planned, err := try.Plan()
+	testkit.Must(t, err)
+	order := ""
+	for _, r := range planned.Runs(plan.Pace{Canary: 1, Batch: 1}) {
+		order += fmt.Sprintf("%s on %s in wave %d; ", r.Action, r.NodeID, r.Wave)
+	}
+	testkit.Equal(t, "the runs", order, "apply on c in wave 1; apply on b in wave 2; before on c in wave 0; ")
+}

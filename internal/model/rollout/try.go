@@ -17,6 +17,8 @@ type Try struct {
 	Nodes    map[id.Node]Presence
 	// Retry is nil for a dispatch.
 	Retry *Remaining
+	// Turnstile is zero unless the proposal is in a train.
+	Turnstile Turnstile
 }
 
 // Presence is what decides a node's place in the waves.
@@ -43,7 +45,7 @@ func (t Try) Plan() (Plan, error) {
 	for i, a := range all {
 		n := t.Nodes[a.NodeID]
 		all[i].group, all[i].offline = n.Labels[t.Revision.Plan.Rollout.Spread], !n.Connected
-		all[i].late = !n.Connected || n.Cordoned || n.DryRun
+		all[i].late = !n.Connected || n.Cordoned || n.DryRun || t.Turnstile.holds(a.NodeID)
 		// A restart leaves the nodes that still serve for later.
 		all[i].broken = a.broken || (a.Action == revision.ActionRestart && n.Unwell)
 	}

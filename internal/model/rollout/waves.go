@@ -17,7 +17,7 @@ type Assignment struct {
 	offline, broken bool
 	// group is the node's value of the label that the rollout is spread over.
 	group string
-	// late is set if the run would tell nothing: its node is away, or only checks.
+	// late is set if the run would tell nothing: its node is away, only checks, or owes its train a stage.
 	late bool
 }
 
