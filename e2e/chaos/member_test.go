@@ -149,11 +149,20 @@ func (m *member) start() {
 // stop returns once the program has ended. It stays down until it is started.
 func (m *member) stop(signal syscall.Signal) {
 	m.signal(signal, true)
-	select {
-	case <-m.process.Exited():
-	case <-time.After(testkit.Patience):
-		m.t.Errorf("%s did not end on %s", m, signal)
-		m.stop(syscall.SIGKILL)
+	for patience := time.After(testkit.Patience); ; {
+		select {
+		case <-m.process.Exited():
+			return
+		case <-patience:
+			m.t.Errorf("%s did not end on %s", m, signal)
+			m.stop(syscall.SIGKILL)
+			return
+		case <-time.After(time.Second):
+			// In a shell's background job, SIGINT is ignored until PostgreSQL has set up its own handler.
+			if m.role == postgres {
+				m.signal(signal, true)
+			}
+		}
 	}
 }
 
